@@ -1,0 +1,232 @@
+#include "loops/copy.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/thread_pool.h"
+#include "loops/walk.h"
+
+namespace ef::loops {
+namespace {
+
+// An element, or a short run of them, moved as a whole.
+template <int kBytes>
+struct [[gnu::may_alias]] Chunk {
+  char bytes[kBytes];
+};
+
+template <class Visit>
+void by_width(DType dtype, Visit visit) {
+  if (dtype == DType::String) return visit.template operator()<std::string>();
+  if (kHandle.has(dtype)) return visit.template operator()<Ref<Object>>();
+  switch (size_of(dtype)) {
+    case 1: return visit.template operator()<uint8_t>();
+    case 2: return visit.template operator()<uint16_t>();
+    case 4: return visit.template operator()<uint32_t>();
+    case 8: return visit.template operator()<uint64_t>();
+    default: return visit.template operator()<Chunk<16>>();
+  }
+}
+
+// Two overlapping moves cover a short run faster than a call to memcpy.
+template <int kBytes>
+void copy_ends(char* to, const char* from, int64_t bytes) {
+  std::memcpy(to, from, kBytes);
+  std::memcpy(to + bytes - kBytes, from + bytes - kBytes, kBytes);
+}
+
+template <class T>
+[[gnu::always_inline]] inline void copy_run(T* to, const T* from, int64_t count) {
+  if constexpr (std::is_trivially_copyable_v<T>) {
+    auto* out = reinterpret_cast<char*>(to);
+    const auto* in = reinterpret_cast<const char*>(from);
+    int64_t bytes = count * int64_t{sizeof(T)};
+    if (bytes > 64 || bytes < 4) return void(std::memcpy(out, in, bytes));
+    if (bytes >= 32) return copy_ends<32>(out, in, bytes);
+    if (bytes >= 16) return copy_ends<16>(out, in, bytes);
+    bytes >= 8 ? copy_ends<8>(out, in, bytes) : copy_ends<4>(out, in, bytes);
+  } else {
+    std::copy_n(from, count, to);
+  }
+}
+
+template <class T>
+void copy_typed(T* to, Strided out, const T* from, Strided in, int64_t rows, int64_t columns) {
+  bool contiguous = out.column == 1 && in.column == 1;
+  if (columns < 4 && rows > columns && (!contiguous || columns == 1)) {  // loop innermost over the longer side
+    return copy_typed(to, {out.column, out.row}, from, {in.column, in.row}, columns, rows);
+  }
+  for (int64_t row = 0; row < rows; ++row, to += out.row, from += in.row) {
+    if (contiguous) {
+      copy_run(to, from, columns);
+    } else if (out.column == 1 && in.column == 0) {
+      std::fill_n(to, columns, T(*from));
+    } else if (out.column == 1 && in.column == -1) {
+      std::reverse_copy(from + 1 - columns, from + 1, to);
+    } else {
+#pragma GCC unroll 4
+      for (int64_t column = 0; column < columns; ++column) to[column * out.column] = from[column * in.column];
+    }
+  }
+}
+
+}  // namespace
+
+void copy_block(DType dtype, void* to, Strided to_strides, const void* from, Strided from_strides, int64_t rows,
+                int64_t columns) {
+  by_width(dtype, [&]<class T>() {
+    copy_typed(static_cast<T*>(to), to_strides, static_cast<const T*>(from), from_strides, rows, columns);
+  });
+}
+
+Region& Region::slice(int64_t axis, int64_t begin, int64_t count, int64_t step) {
+  if (count > 0) offset += begin * strides[axis];
+  if (count > 1) strides[axis] *= step;
+  dims[axis] = count;
+  return *this;
+}
+
+Region Region::permuted(const Ints& order) const {
+  Region result({}, {}, offset);
+  for (int64_t axis : order) {
+    result.dims.push_back(dims[axis]);
+    result.strides.push_back(strides[axis]);
+  }
+  return result;
+}
+
+bool Region::contiguous() const {
+  for (int64_t axis = dims.size(), stride = 1; axis-- > 0; stride *= dims[axis]) {
+    if (dims[axis] != 1 && strides[axis] != stride) return false;
+  }
+  return true;
+}
+
+void copy_region(const Tensor& to, const Region& to_region, const Tensor& from, const Region& from_region) {
+  const Dims& dims = to_region.dims;
+  if (dims.contains(0)) return;
+  Walk<2> walk;
+  for (int64_t i = 0; i < dims.size(); ++i) walk.add(dims[i], {to_region.strides[i], from_region.strides[i]});
+  auto inner = walk.take_inner();
+  // A transpose pairs the axis that is contiguous in the result with the one that is contiguous in the source, and
+  // works in tiles, so that both sides use whole cache lines.
+  bool transposes = std::abs(inner.strides[1]) > 1;
+  for (auto& axis : walk.axes) {
+    if (transposes && std::abs(axis.strides[1]) < std::abs(walk.axes.back().strides[1])) {
+      std::swap(axis, walk.axes.back());
+    }
+  }
+  auto outer = walk.take_inner();
+  transposes = transposes && outer.size > 1 && std::abs(outer.strides[1]) < std::abs(inner.strides[1]);
+
+  constexpr int64_t kTileSize = 4096;
+  int64_t columns = std::min(inner.size, transposes ? std::max<int64_t>(32, 1024 / outer.size) : kTileSize);
+  int64_t rows = std::min(outer.size, kTileSize / columns), width = size_of(to.dtype());
+  int64_t across = ceil_div(inner.size, columns), tiles = across * ceil_div(outer.size, rows);
+  Strided out{outer.strides[0], inner.strides[0]}, in{outer.strides[1], inner.strides[1]};
+  int64_t cost = rows * (columns * ceil_div(width, inner.strides[1] == 1 ? 4 : 1) + 8);
+  parallel_for(walk.count() * tiles, cost, [&](int64_t begin, int64_t end) {
+    int64_t item = begin;
+    walk.each(begin / tiles, ceil_div(end, tiles), [&](const auto& at) {
+      for (int64_t tile = item % tiles; tile < tiles && item < end; ++tile, ++item) {
+        int64_t row = tile / across * rows, column = tile % across * columns;
+        copy_block(to.dtype(),
+                   to.mutable_data() + (to_region.offset + at[0] + row * out.row + column * out.column) * width, out,
+                   from.data() + (from_region.offset + at[1] + row * in.row + column * in.column) * width, in,
+                   std::min(rows, outer.size - row), std::min(columns, inner.size - column));
+      }
+    });
+  });
+}
+
+Tensor extract(const Tensor& from, const Region& region, const Dims& dims) {
+  // A small view would keep a large tensor alive, and make the next write to a variable copy all of it.
+  constexpr int64_t kWorthViewing = 16 << 10;
+  int64_t size = dims.count(), width = size_of(from.dtype());
+  bool contiguous = size > 0 && region.contiguous();
+  if (contiguous && (size == from.size() || size * width >= kWorthViewing)) return from.view(dims, region.offset);
+  Tensor result = Tensor::empty(from.dtype(), dims);
+  if (contiguous) {
+    copy_elements(from.dtype(), result.mutable_data(), from.data() + region.offset * width, size);
+  } else {
+    copy_region(result, Region(region.dims), from, region);
+  }
+  return result;
+}
+
+Tensor transposed(const Tensor& tensor, const Ints& order) {
+  Region region = Region(tensor.dims()).permuted(order);
+  return extract(tensor, region, region.dims);
+}
+
+Tensor broadcast_to(const Tensor& tensor, const Dims& dims) {
+  return extract(tensor, Region(dims, broadcast_strides(tensor.dims(), dims.size())), dims);
+}
+
+Tensor padded(const Tensor& tensor, const Ints& before, const Ints& after, const Tensor& border) {
+  Dims dims = tensor.dims();
+  for (int64_t axis = 0; axis < dims.size(); ++axis) {
+    dims[axis] = add_sizes(dims[axis], add_sizes(before[axis], after[axis]));
+  }
+  if (dims == tensor.dims()) return tensor;
+  Tensor result = Tensor::empty(tensor.dtype(), dims), value = border ? border : Tensor::zeros(tensor.dtype(), {});
+  Region inside(dims);
+  auto fill = [&](Region slab) { copy_region(result, slab, value, Region(slab.dims, Ints(dims.size(), 0))); };
+  for (int64_t axis = 0; axis < dims.size(); ++axis) {
+    fill(Region(inside).slice(axis, 0, before[axis]));
+    fill(Region(inside).slice(axis, dims[axis] - after[axis], after[axis]));
+    inside.slice(axis, before[axis], tensor.dims()[axis]);
+  }
+  copy_region(result, inside, tensor, Region(tensor.dims()));
+  return result;
+}
+
+void concatenate(const Tensor& to, std::span<const Tensor* const> parts, int64_t axis) {
+  if (to.size() == 0) return;
+  int64_t rows = to.dims().first(axis).count(), row_size = to.size() / rows, width = size_of(to.dtype());
+  // A band of rows takes all its parts while it is in cache. A few long rows are cut by part instead.
+  int64_t band = 4096 / row_size;
+  if (band == 0 && rows < 16) {
+    for (int64_t offset = 0; const Tensor* part : parts) {
+      Dims dims{rows, part->size() / rows};
+      copy_region(to, Region(dims, {row_size, 1}, offset), *part, Region(dims));
+      offset += dims[1];
+    }
+    return;
+  }
+  band = std::max<int64_t>(band, 1);
+  parallel_for(rows, row_size * ceil_div(width, 4), [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; row += band) {
+      char* out = to.mutable_data() + row * row_size * width;
+      for (const Tensor* part : parts) {
+        int64_t columns = part->size() / rows;
+        copy_block(to.dtype(), out, {row_size, 1}, part->data() + row * columns * width, {columns, 1},
+                   std::min(band, end - row), columns);
+        out += columns * width;
+      }
+    }
+  });
+}
+
+void gather_rows(const Tensor& to, const Tensor& from, std::span<const int64_t> offsets, int64_t width) {
+  constexpr int64_t kAhead = 8;
+  if (to.size() == 0) return;
+  by_width(to.dtype(), [&]<class T>() {
+    parallel_for(std::ssize(offsets), width + 8, [&](int64_t begin, int64_t end) {
+      const T* source = from.data<T>();
+      T* out = to.mutable_data<T>() + begin * width;
+      for (int64_t row = begin; row < end; ++row, out += width) {
+        if (offsets[row] < 0) {
+          std::fill_n(out, width, T{});
+        } else if (width == 1) {
+          *out = source[offsets[row]];
+        } else {
+          __builtin_prefetch(source + std::max<int64_t>(offsets[std::min(row + kAhead, end - 1)], 0));
+          copy_run(out, source + offsets[row], width);
+        }
+      }
+    });
+  });
+}
+
+}  // namespace ef::loops

@@ -1,0 +1,224 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "loops/reduce.cc"
+#include <hwy/foreach_target.h>
+
+#include "core/thread_pool.h"
+#include "loops/copy.h"
+#include "loops/map-inl.h"
+#include "loops/reduce.h"
+
+#ifndef EF_LOOPS_REDUCE_ONCE
+#define EF_LOOPS_REDUCE_ONCE
+namespace ef::loops {
+struct ReduceTable {
+  // Each works on `rows` consecutive rows of `length` elements.
+  using RowLoop = void (*)(void* result, const void* input, int64_t rows, int64_t length);
+  struct Fold {
+    RowLoop loops[kDTypeCount];
+    Formula formula;
+  };
+  Fold folds[6];
+  RowLoop softmax[kDTypeCount], log_softmax[kDTypeCount];
+};
+}  // namespace ef::loops
+#endif
+
+HWY_BEFORE_NAMESPACE();
+namespace ef::loops::HWY_NAMESPACE {
+
+template <class F, class Tag>
+HWY_INLINE auto fold_lanes(Tag tag, hn::Vec<Tag> lanes) {
+  using T = hn::TFromD<Tag>;
+  T values[kLanes<T>];
+  hn::StoreU(lanes, tag, values);
+#pragma GCC unroll 4
+  for (int half = kLanes<T> / 2; half > 0; half /= 2) {
+    for (int i = 0; i < half; ++i) values[i] = F::of(values[i], values[i + half]);
+  }
+  return values[0];
+}
+
+template <class F, class T>
+HWY_INLINE T fold_row(const T* row, int64_t length) {
+  int64_t i = 1;
+  T total = row[0];
+  if constexpr (packs<T>) {
+    constexpr int64_t kStep = kLanes<T>;
+    if (length >= kStep) {
+      Pack<T> a = load(row);
+      i = kStep;
+      if (length >= 4 * kStep) {
+        Pack<T> b = load(row + kStep), c = load(row + 2 * kStep), d = load(row + 3 * kStep);
+        for (i = 4 * kStep; i + 4 * kStep <= length; i += 4 * kStep) {
+          a = F::of(a, load(row + i));
+          b = F::of(b, load(row + i + kStep));
+          c = F::of(c, load(row + i + 2 * kStep));
+          d = F::of(d, load(row + i + 3 * kStep));
+        }
+        a = F::of(F::of(a, b), F::of(c, d));
+      }
+      for (; i + kStep <= length; i += kStep) a = F::of(a, load(row + i));
+      const hn::ScalableTag<T> tag;
+      a = select(PackMask<T>{hn::FirstN(tag, length - i)}, F::of(a, load(row + i, length - i)), a);
+      return fold_lanes<F>(tag, a.raw);
+    }
+  }
+  for (; i < length; ++i) total = F::of(total, row[i]);
+  return total;
+}
+
+template <class F, class T>
+void fold_rows(void* result, const void* input, int64_t rows, int64_t length) {
+  for (int64_t row = 0; row < rows; ++row) {
+    static_cast<T*>(result)[row] = fold_row<F>(static_cast<const T*>(input) + row * length, length);
+  }
+}
+
+template <class T, bool kLogarithm>
+void softmax_rows(void* result, const void* input, int64_t rows, int64_t length) {
+  constexpr int64_t kStep = kLanes<T>, kBlock = 1024;
+  for (int64_t row = 0; row < rows; ++row) {
+    const T* in = static_cast<const T*>(input) + row * length;
+    T* out = static_cast<T*>(result) + row * length;
+    Pack<T> top = splat(fold_row<formulas::Maximum>(in, length));
+    double total = 0;
+    for (int64_t block = 0; block < length; block += kBlock) {
+      Pack<T> sums(0);
+      for (int64_t i = block; i < std::min(block + kBlock, length); i += kStep) {
+        PackMask<T> present{hn::FirstN(hn::ScalableTag<T>(), std::min(kStep, length - i))};
+        Pack<T> shifted = select(present, load(in + i, length - i) - top, Pack<T>(0)), weight = exp(shifted);
+        sums = sums + select(present, weight, Pack<T>(0));
+        store(kLogarithm ? shifted : weight, out + i, length - i);
+      }
+      total += sum_of_lanes(sums);
+    }
+    Pack<T> scale(kLogarithm ? std::log(total) : 1 / total);
+    for (int64_t i = 0; i < length; i += kStep) {
+      Pack<T> value = load(out + i, length - i);
+      store(kLogarithm ? value - scale : value * scale, out + i, length - i);
+    }
+  }
+}
+
+template <class F>
+void add_fold(ReduceTable::Fold& fold, Formula formula) {
+  fold.formula = formula;
+  for_each_type<(F::kTypes & kCompiledHere & kPlain) - kHalves>(
+      [&]<class T>() { fold.loops[static_cast<int>(dtype_of<T>)] = fold_rows<F, Stored<T>>; });
+}
+
+void add_reductions(ReduceTable& table) {
+  add_fold<formulas::Add>(table.folds[0], Formula::Add);
+  add_fold<formulas::Mul>(table.folds[1], Formula::Mul);
+  add_fold<formulas::Maximum>(table.folds[2], Formula::Maximum);
+  add_fold<formulas::Minimum>(table.folds[3], Formula::Minimum);
+  add_fold<formulas::LogicalAnd>(table.folds[4], Formula::LogicalAnd);
+  add_fold<formulas::LogicalOr>(table.folds[5], Formula::LogicalOr);
+  for_each_type<kSimdFloats>([&]<class T>() {
+    table.softmax[static_cast<int>(dtype_of<T>)] = softmax_rows<T, false>;
+    table.log_softmax[static_cast<int>(dtype_of<T>)] = softmax_rows<T, true>;
+  });
+}
+
+}  // namespace ef::loops::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ef::loops {
+
+EF_LOOP_TABLE(ReduceTable, add_reductions)
+
+namespace {
+
+// Each stage shrinks the middle axis of [outer, length, inner] to the `kept` that it is given.
+struct Stage {
+  int64_t outer, length, inner, kept;
+};
+
+constexpr int64_t kRowFanIn = 2048, kColumnFanIn = 32;
+
+void fold_row_pieces(Formula formula, const Tensor& result, const Tensor& input, Stage stage) {
+  const auto* fold = loop_table().folds;
+  while (fold->formula != formula) ++fold;
+  auto loop = loop_for(input.dtype(), fold->loops);
+  int64_t width = size_of(input.dtype());
+  parallel_for(result.size(), std::min(stage.length, kRowFanIn) + 8, [&](int64_t begin, int64_t end) {
+    char* out = result.mutable_data();
+    if (stage.kept == 1) {
+      return loop(out + begin * width, input.data() + begin * stage.length * width, end - begin, stage.length);
+    }
+    for (int64_t piece = begin; piece < end; ++piece) {
+      int64_t row = piece / stage.kept, start = piece % stage.kept * kRowFanIn;
+      loop(out + piece * width, input.data() + (row * stage.length + start) * width, 1,
+           std::min(kRowFanIn, stage.length - start));
+    }
+  });
+}
+
+// Rows that are `kept` apart are combined, so the runs are long and contiguous even when the rows are short.
+void fold_columns(Formula formula, const Tensor& result, const Tensor& input, Stage stage) {
+  constexpr int64_t kBlock = 1024;
+  const Map& map = map_of(formula, input.dtype());
+  int64_t width = size_of(input.dtype()), run = stage.kept * stage.inner, plane = stage.length * stage.inner;
+  int64_t blocks = ceil_div(run, kBlock), cost = (std::min(run, kBlock) + 16) * ceil_div(stage.length, stage.kept);
+  parallel_for(stage.outer * blocks, cost, [&](int64_t begin, int64_t end) {
+    for (int64_t item = begin; item < end; ++item) {
+      int64_t outer = item / blocks, start = item % blocks * kBlock, size = std::min(kBlock, run - start);
+      char* out = result.mutable_data() + (outer * run + start) * width;
+      const char* in = input.data() + outer * plane * width;
+      std::memcpy(out, in + start * width, size * width);
+      for (int64_t at = start + run; at < plane; at += run) map(out, out, in + at * width, std::min(size, plane - at));
+    }
+  });
+}
+
+Tensor identity_of(Formula formula, DType dtype) {
+  if (formula != Formula::Maximum && formula != Formula::Minimum) {
+    return number(formula == Formula::Mul || formula == Formula::LogicalAnd, dtype);
+  }
+  Tensor extreme;
+  dispatch<kReal - kHalves>(dtype, [&]<class T>() {
+    using Limits = std::numeric_limits<T>;
+    T high = Limits::has_infinity ? Limits::infinity() : Limits::max(),
+      low = Limits::has_infinity ? -high : Limits::min();
+    extreme = Tensor::scalar(formula == Formula::Maximum ? low : high);
+  });
+  return extreme;
+}
+
+}  // namespace
+
+Tensor reduce(Formula formula, const Tensor& input, const Ints& reduced, const Dims& dims) {
+  if (input.size() == 0) return broadcast_to(identity_of(formula, input.dtype()), dims);
+  const Dims& from = input.dims();
+  int64_t result_size = dims.count(), inner = 1;
+  Tensor partial;
+  for (int64_t axis = from.size(); axis > 0;) {
+    int64_t length = 1;
+    for (; axis > 0 && !reduced[axis - 1]; --axis) inner *= from[axis - 1];
+    for (; axis > 0 && (reduced[axis - 1] || from[axis - 1] == 1); --axis) length *= from[axis - 1];
+    while (length > 1) {
+      const Tensor& source = partial ? partial : input;
+      int64_t kept = inner == 1 ? ceil_div(length, kRowFanIn) : ceil_div(length, kColumnFanIn);
+      Stage stage{source.size() / (length * inner), length, inner, kept};
+      int64_t size = stage.outer * kept * inner;
+      Tensor next = Tensor::empty(input.dtype(), size == result_size ? dims : Dims{size});
+      (inner == 1 ? fold_row_pieces : fold_columns)(formula, next, source, stage);
+      partial = std::move(next);
+      length = kept;
+    }
+  }
+  return partial ? std::move(partial) : input.view(dims);
+}
+
+void softmax(const Tensor& result, const Tensor& logits, bool logarithm) {
+  if (logits.size() == 0) return;
+  auto loop = loop_for(logits.dtype(), logarithm ? loop_table().log_softmax : loop_table().softmax);
+  int64_t length = logits.dims().back(), row_bytes = length * size_of(logits.dtype());
+  parallel_for(logits.size() / length, 5 * length + 100, [&](int64_t begin, int64_t end) {
+    loop(result.mutable_data() + begin * row_bytes, logits.data() + begin * row_bytes, end - begin, length);
+  });
+}
+
+}  // namespace ef::loops
+#endif
