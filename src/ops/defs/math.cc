@@ -1,0 +1,100 @@
+// Functions of one number. For complex numbers, a gradient is dy times the conjugate of the derivative.
+#include "ops/defs/elementwise.h"
+
+namespace ef {
+namespace {
+
+constexpr DTypeSet kSignedNumeric = kInexact | kSigned;
+
+EF_OP_AS(Abs, Unary(Formula::Abs, kFloat | kSigned, EF_DY { return dy * emit<"Sign">({x}); }));
+EF_OP_AS(Neg, Unary(Formula::Neg, kSignedNumeric, EF_DY { return -dy; }));
+EF_OP_AS(Sign, Unary(Formula::Sign, kSignedNumeric, EF_DY { return zeros_like(x); }));
+EF_OP_AS(Square, Unary(Formula::Square, kNumeric, EF_DY { return dy * conj(x + x); }));
+EF_OP_AS(Sqrt, Unary(Formula::Sqrt, kInexact, EF_DY { return dy / conj(y + y); }));
+EF_OP_AS(Rsqrt, Unary(Formula::Rsqrt, kInexact, EF_DY { return dy * conj(like(y, -0.5) * y * y * y); }));
+EF_OP_AS(Reciprocal, Unary(Formula::Reciprocal, kInexact, EF_DY { return -dy * conj(y * y); }));
+EF_OP_AS(Exp, Unary(Formula::Exp, kInexact, EF_DY { return dy * conj(y); }));
+EF_OP_AS(Expm1, Unary(Formula::Expm1, kInexact, EF_DY { return dy * conj(emit<"Exp">({x})); }));
+EF_OP_AS(Log, Unary(Formula::Log, kInexact, EF_DY { return dy / conj(x); }));
+EF_OP_AS(Log1p, Unary(Formula::Log1p, kInexact, EF_DY { return dy / conj(x + like(x, 1)); }));
+EF_OP_AS(Sin, Unary(Formula::Sin, kInexact, EF_DY { return dy * conj(emit<"Cos">({x})); }));
+EF_OP_AS(Cos, Unary(Formula::Cos, kInexact, EF_DY { return -dy * conj(emit<"Sin">({x})); }));
+EF_OP_AS(Floor, Unary(Formula::Floor, kFloat, nullptr));
+EF_OP_AS(Ceil, Unary(Formula::Ceil, kFloat, nullptr));
+EF_OP_AS(Rint, Unary(Formula::Round, kFloat, nullptr));
+EF_OP_AS(Round, Unary(Formula::Round, kFloat | kSigned, nullptr));
+EF_OP_AS(Conj, Unary(Formula::Conj, kComplex, EF_DY { return conj(dy); }, {"input", "output"}));
+
+constexpr DTypeSet kParts = kFloat - kHalves;
+
+// The attribute Tout repeats what T implies, and must agree with it.
+void check_part_type(const Contract& c, const TypeAttr& part, const TypeAttr& whole) {
+  if (2 * size_of(c[part]) == size_of(c[whole])) return;
+  throw_dtype_error(format("the parts of a {} cannot be {}", c[whole], c[part]));
+}
+
+Value complex_of(const Value& real, const Value& imag) {
+  return emit<"Complex">({real, imag},
+                         {{"Tout", real.dtype() == DType::Float32 ? DType::Complex64 : DType::Complex128}});
+}
+
+// A real function of a complex number.
+struct ComplexPart final : Op {
+  ComplexPart(Formula formula, Unary::Derivative derivative, UnaryNames names = {"input", "output"})
+      : formula(formula), derivative(derivative), x(this, names.x, T), y(this, names.y, Tout) {}
+
+  Formula formula;
+  Unary::Derivative derivative;
+  TypeAttr T{this, "T", kComplex, DType::Complex64}, Tout{this, "Tout", kParts, DType::Float32};
+  Input x;
+  Output y;
+
+  void contract(Contract& c) const override {
+    check_part_type(c, Tout, T);
+    c.set(y, c[x]);
+  }
+  void cpu(Call& k) const override { map_inputs(k, formula, y); }
+  void gradient(Grad& g) const override { g.set(x, derivative(g[y], g.saved(x), g.saved(y))); }
+};
+EF_OP_AS(Real, ComplexPart(Formula::Real, EF_DY { return complex_of(dy, like(dy, 0)); }));
+EF_OP_AS(Imag, ComplexPart(Formula::Imag, EF_DY { return complex_of(like(dy, 0), dy); }));
+EF_OP_AS(ComplexAbs, ComplexPart(Formula::ComplexAbs, EF_DY { return cast(dy, x.dtype()) * emit<"Sign">({x}); }, {}));
+
+struct Complex final : Op {
+  TypeAttr T{this, "T", kParts, DType::Float32}, Tout{this, "Tout", kComplex, DType::Complex64};
+  Input real{this, "real", T}, imag{this, "imag", T};
+  Output out{this, "out", Tout};
+
+  void contract(Contract& c) const override {
+    check_part_type(c, T, Tout);
+    c.set(out, c.broadcast({&real, &imag}));
+  }
+  void cpu(Call& k) const override { map_inputs(k, Formula::Complex, out); }
+  void gradient(Grad& g) const override {
+    g.set_broadcast(real, [&] { return emit<"Real">({g[out]}, {{"Tout", g[T]}}); });
+    g.set_broadcast(imag, [&] { return emit<"Imag">({g[out]}, {{"Tout", g[T]}}); });
+  }
+};
+EF_OP(Complex);
+
+struct Cast final : Op {
+  Cast() : Op(kRearranges) {}
+
+  TypeAttr SrcT{this, "SrcT", kAny}, DstT{this, "DstT", kAny};
+  Input x{this, "x", SrcT};
+  Output y{this, "y", DstT};
+  Attr<bool> truncate{this, "Truncate", false};
+
+  void contract(Contract& c) const override {
+    if (c[truncate] && kInexact.has(c[SrcT]) && kInexact.has(c[DstT]) && c[SrcT] != c[DstT]) {
+      ef::fail(Code::Unimplemented, "evenflow lacks the attribute Truncate");
+    }
+    c.set_like(y, c.input(x));
+  }
+  void cpu(Call& k) const override { k.set(y, loops::cast(k[x], k[DstT])); }
+  void gradient(Grad& g) const override { g.set(x, cast(g[y], g[SrcT])); }
+};
+EF_OP(Cast);
+
+}  // namespace
+}  // namespace ef

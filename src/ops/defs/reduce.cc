@@ -1,0 +1,195 @@
+// Reductions along any set of axes.
+#include "loops/reduce.h"
+
+#include "core/scalar.h"
+#include "core/thread_pool.h"
+#include "ops/defs/elementwise.h"
+
+namespace ef {
+namespace {
+
+struct Reduction : Op {
+  Reduction(Formula formula, DTypeSet types)
+      : formula(formula),
+        T(types.has(DType::Bool) ? std::nullopt : std::make_optional<TypeAttr>(this, "T", types)),
+        input(this, "input", T ? ArgType(*T) : DType::Bool),
+        output(this, "output", input.type) {}
+
+  Formula formula;
+  std::optional<TypeAttr> T;  // All and Any have none
+  TypeAttr Tidx{this, "Tidx", kIndex, DType::Int32};
+  Input input, axes{this, "reduction_indices", Tidx};
+  Output output;
+  Attr<bool> keep_dims{this, "keep_dims", false};
+
+  // One flag for each axis of the input.
+  Ints reduced(const Site& site) const {
+    const Tensor& named = site.input(axes);
+    Ints flags(site.input(input).rank(), 0);
+    for (int64_t i = 0; i < named.size(); ++i) {
+      int64_t axis = site.axis(axes, named.int_at(i), flags.size());
+      if (flags[axis]++) site.fail(axes, "names axis {} twice", axis);
+    }
+    return flags;
+  }
+
+  void contract(Contract& c) const override {
+    const Dims& from = c[input];
+    if (c[axes].rank() > 1) c.fail(axes, "has shape {}, but must be a scalar or a vector", c[axes]);
+    if (!c.value(axes) || !from.ranked()) return void(c.set(output, Dims::unknown(result_rank(c))));
+    Dims dims;
+    for (int64_t axis = 0; int64_t flag : reduced(c)) {
+      if (!flag || c[keep_dims]) dims.push_back(flag ? 1 : from[axis]);
+      ++axis;
+    }
+    c.set(output, dims);
+  }
+
+  int64_t result_rank(const Contract& c) const {
+    int64_t rank = c[input].rank(), count = c[axes].count();
+    return c[keep_dims] ? rank : rank == kUnknown || count == kUnknown || count > rank ? kUnknown : rank - count;
+  }
+
+  void cpu(Call& k) const override {
+    const Tensor& x = k[input];
+    if (!kHalves.has(x.dtype())) return k.set(output, loops::reduce(formula, x, reduced(k), k.dims(output)));
+    k.set(output, loops::cast(loops::reduce(formula, loops::widen(x), reduced(k), k.dims(output)), x.dtype()));
+  }
+
+  // Gives a result, or its gradient, a shape that broadcasts against the input.
+  Value with_kept_dims(const Grad& g, const Value& y) const {
+    if (g[keep_dims] || y.dims().rank() == 0) return y;
+    const Value& x = g.saved(input);
+    if (x.dims().known() && g.input(axes).concrete()) {
+      Ints sizes = reduced(g);
+      for (int64_t axis = 0; axis < sizes.size(); ++axis) sizes[axis] = sizes[axis] ? 1 : x.dims()[axis];
+      return reshape(y, int_vector(sizes, DType::Int64));
+    }
+    Value named =
+        emit<"FloorMod">({cast(g.saved(axes), DType::Int32), emit<"Maximum">({rank_of(x), Value(Tensor::scalar(1))})});
+    named = reshape(named, int_vector({-1, 1}));
+    Value ones = ones_like(reshape(named, int_vector({-1})));
+    return reshape(y, emit<"TensorScatterUpdate">({shape_of(x), named, ones}));
+  }
+
+  Value spread(const Grad& g, const Value& dy) const {
+    return emit<"BroadcastTo">({with_kept_dims(g, dy), shape_of(g.saved(input), DType::Int64)});
+  }
+  Value reduce_like(const Op& op, const Grad& g, const Value& x) const {
+    return emit_all(op, {x, g.saved(axes)}, {{"keep_dims", true}})[0];
+  }
+};
+EF_OP_AS(All, Reduction(Formula::LogicalAnd, kBool));
+EF_OP_AS(Any, Reduction(Formula::LogicalOr, kBool));
+
+struct Sum final : Reduction {
+  Sum() : Reduction(Formula::Add, kNumeric) {}
+  void gradient(Grad& g) const override { g.set(input, spread(g, g[output])); }
+};
+EF_OP(Sum);
+
+struct Mean final : Reduction {
+  Mean() : Reduction(Formula::Add, kNumeric) {}
+
+  void cpu(Call& k) const override {
+    DType dtype = k[input].dtype();
+    Tensor x = kInteger.has(dtype) ? loops::cast(k[input], kSigned.has(dtype) ? DType::Int64 : DType::UInt64)
+                                   : loops::widen(k[input]);
+    Tensor total = loops::reduce(formula, x, reduced(k), k.dims(output));
+    int64_t count = x.size() / std::max<int64_t>(total.size(), 1);
+    Tensor divisor = loops::cast(Tensor::scalar(kInteger.has(dtype) ? std::max<int64_t>(count, 1) : count), x.dtype());
+    k.set(output, loops::cast(loops::evaluate(Formula::Div, {total, divisor}), dtype));
+  }
+  void gradient(Grad& g) const override {
+    auto size = [](const Value& x) { return cast(emit<"Size">({x}, {{"out_type", DType::Int64}}), DType::Float64); };
+    const Value dy = g[output], &x = g.saved(input);
+    Value share = x.dims().known() && dy.dims().known()
+                      ? like(dy, static_cast<double>(dy.tensor.size()) / static_cast<double>(x.tensor.size()))
+                      : cast(size(dy) / size(x), dy.dtype());
+    g.set(input, spread(g, dy * share));
+  }
+};
+EF_OP(Mean);
+
+struct Prod final : Reduction {
+  Prod() : Reduction(Formula::Mul, kNumeric) {}
+
+  // The product of the others, without dividing by a zero.
+  void gradient(Grad& g) const override {
+    const Value &x = g.saved(input), zero = like(x, 0), one = like(x, 1);
+    Value is_zero = emit<"Equal">({x, zero}), nonzero = select(is_zero, one, x), zeros = select(is_zero, x, one);
+    Value count = reduce_like(op_for<"Sum">(), g, cast(is_zero, DType::Int32));
+    // Among the zeros, the product of the other zeros: exact, with its derivative, for up to two of them.
+    Value other_zero = reduce_like(op_for<"Sum">(), g, select(is_zero, x, zero)) - x;
+    Value among_zeros = select(emit<"Equal">({count, like(count, 1)}), one,
+                               select(emit<"Equal">({count, like(count, 2)}), other_zero, zero));
+    Value others =
+        reduce_like(*this, g, nonzero) / nonzero * select(is_zero, among_zeros, reduce_like(*this, g, zeros));
+    g.set(input, with_kept_dims(g, g[output]) * conj(others));
+  }
+};
+EF_OP(Prod);
+
+// Ties share the gradient equally.
+struct Extremum final : Reduction {
+  explicit Extremum(Formula formula) : Reduction(formula, kReal) {}
+
+  void gradient(Grad& g) const override {
+    const Value& x = g.saved(input);
+    Value chosen = cast(emit<"Equal">({x, with_kept_dims(g, g.saved(output))}), x.dtype());
+    g.set(input, chosen * (with_kept_dims(g, g[output]) / reduce_like(op_for<"Sum">(), g, chosen)));
+  }
+};
+EF_OP_AS(Max, Extremum(Formula::Maximum));
+EF_OP_AS(Min, Extremum(Formula::Minimum));
+
+// The first position of the extremum. NaN counts as the extremum, as it does for Max and Min.
+struct ArgExtremum final : Op {
+  explicit ArgExtremum(Formula formula) : Op(kNoGradient), formula(formula) {}
+
+  Formula formula;
+  TypeAttr T{this, "T", kReal | kBool}, Tidx{this, "Tidx", kIndex | kInt16, DType::Int32};
+  TypeAttr output_type{this, "output_type", kIndex | kInt16 | only(DType::UInt16), DType::Int64};
+  Input input{this, "input", T}, dimension{this, "dimension", Tidx};
+  Output output{this, "output", output_type};
+
+  void contract(Contract& c) const override {
+    Dims dims = c[input];
+    c.require_rank_at_least(input, dims, 1);
+    auto named = c.scalar_int(dimension);
+    if (!dims.ranked() || !named) return void(c.set(output, dims.ranked() ? Dims::unknown(dims.rank() - 1) : dims));
+    int64_t axis = c.axis(dimension, *named, dims.rank()),
+            bits = 8 * size_of(c[output_type]) - kSigned.has(c[output_type]);
+    if (dims[axis] == 0) c.fail(input, "has shape {}: reduction axis {} is empty", dims, axis);
+    if (dims[axis] > 0 && (dims[axis] - 1) >> bits)
+      c.fail(output_type, "cannot hold positions up to {}", dims[axis] - 1);
+    dims.erase(axis);
+    c.set(output, dims);
+  }
+
+  void cpu(Call& k) const override {
+    Tensor x = k[T] == DType::Bool ? k[input].view_as(DType::UInt8, k[input].dims()) : loops::widen(k[input]);
+    int64_t axis = k.axis(dimension, k[dimension].int_at(0), x.rank());
+    int64_t length = x.dims()[axis], inner = x.dims().from(axis + 1).count();
+    Ints flags(x.rank(), 0);
+    flags[axis] = 1;
+    Tensor best = loops::reduce(formula, x, flags, k.dims(output)), found = Tensor::empty(DType::Int64, best.dims());
+    dispatch<kReal - kHalves>(x.dtype(), [&]<class Number>() {
+      parallel_for(best.size(), 2 * length, [&](int64_t begin, int64_t end) {
+        for (int64_t i = begin; i < end; ++i) {
+          const Number *value = x.data<Number>() + i / inner * length * inner + i % inner,
+                       wanted = best.data<Number>()[i];
+          int64_t position = 0;
+          while (position + 1 < length && *value != wanted && *value == *value) value += inner, ++position;
+          found.mutable_data<int64_t>()[i] = position;
+        }
+      });
+    });
+    k.set(output, loops::cast(found, k[output_type]));
+  }
+};
+EF_OP_AS(ArgMax, ArgExtremum(Formula::Maximum));
+EF_OP_AS(ArgMin, ArgExtremum(Formula::Minimum));
+
+}  // namespace
+}  // namespace ef

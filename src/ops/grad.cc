@@ -1,0 +1,31 @@
+#include "ops/grad.h"
+
+namespace ef {
+
+Value Gradient::dense() const {
+  if (!indices) return values;
+  Value rows = emit<"ExpandDims">({cast(indices, dense_shape.dtype()), Value(Tensor::scalar(-1))});
+  return emit<"ScatterNd">({rows, values, dense_shape});
+}
+
+Gradient operator+(const Gradient& a, const Gradient& b) {
+  if (a.indices && b.indices) {
+    return {concat({a.values, b.values}), concat({a.indices, cast(b.indices, a.indices.dtype())}), a.dense_shape};
+  }
+  if (a.values.dtype() == DType::Variant) return {emit<"AddN">({a.values, b.values})};
+  return {a.dense() + b.dense()};
+}
+
+Value Grad::of(const Output& output, int64_t index) const {
+  const Gradient& gradient = incoming[output.slot + index];
+  return gradient ? gradient.dense() : zeros_like(results[output.slot + index]);
+}
+
+Value gradient_of_moves(const Value& x, const Value& dy, FunctionRef<Value(const Value&)> move) {
+  Value shape = shape_of(x, DType::Int64), size = emit<"Prod">({shape, int_vector({0})});
+  Value positions = emit<"Range">({constant(0, DType::Int64), size, constant(1, DType::Int64)});
+  Value sources = reshape(move(reshape(positions, shape)), int_vector({-1, 1}));
+  return reshape(emit<"ScatterNd">({sources, reshape(dy, int_vector({-1})), reshape(size, int_vector({1}))}), shape);
+}
+
+}  // namespace ef
