@@ -1,0 +1,60 @@
+#include "io/table.h"
+
+#include "core/function_ref.h"
+#include "io/bytes.h"
+#include "io/file.h"
+
+namespace ef::io {
+namespace {
+
+constexpr int64_t kFooterBytes = 48, kTrailerBytes = 5;
+constexpr std::string_view kMagic = "\x57\xFB\x80\x8B\x24\x75\x47\xDB";
+constexpr uint64_t kMaxKeyBytes = 1 << 16;
+
+using Visit = FunctionRef<void(const std::string& key, std::string_view value)>;
+
+// Reads the block whose offset and size are at `handle`, and gives where it ends. It must not start before `earliest`.
+int64_t read_block(const File& file, Cursor& handle, int64_t earliest, Visit visit) {
+  auto offset = static_cast<int64_t>(handle.varint()), size = static_cast<int64_t>(handle.varint());
+  file.check_range(offset, size);
+  std::string block = file.read(offset, size + kTrailerBytes);
+  Cursor trailer(std::string_view(block).substr(size), file.path);
+  bool compressed = trailer.take(1)[0] != 0;
+  if (trailer.fixed32() != Crc32c().add(block.data(), size + 1).masked())
+    trailer.corrupt("a block's checksum is wrong");
+  if (compressed || size < 4 || offset < earliest) trailer.corrupt("a block is compressed, too short or misplaced");
+
+  // The entries are followed by offsets for binary search, and then by their count.
+  int64_t index_bytes = 4 * (int64_t{Cursor(std::string_view(block).substr(size - 4), file.path).fixed32()} + 1);
+  if (index_bytes > size) trailer.corrupt("a block is shorter than its index");
+  std::string key;
+  for (Cursor entries(std::string_view(block).substr(0, size - index_bytes), file.path); !entries.rest.empty();) {
+    uint64_t shared = entries.varint(), own = entries.varint(), value_bytes = entries.varint();
+    if (shared > key.size() || shared > kMaxKeyBytes) entries.corrupt("a key shares too much with the one before");
+    key.resize(shared);
+    key += entries.take(own);
+    visit(key, entries.take(value_bytes));
+  }
+  return offset + size;
+}
+
+}  // namespace
+
+std::map<std::string, std::string> read_table(const std::string& path) {
+  File file(path);
+  std::string footer = file.read(std::max<int64_t>(file.size - kFooterBytes, 0), kFooterBytes);
+  Cursor handles(footer, path);
+  if (!footer.ends_with(kMagic)) handles.corrupt("it does not end as a checkpoint index does");
+  handles.varint();  // the block of filters, which checkpoints leave empty
+  handles.varint();
+  std::map<std::string, std::string> table;
+  int64_t read_to = 0;
+  read_block(file, handles, 0, [&](const std::string&, std::string_view place) {
+    Cursor handle(place, path);
+    read_to =
+        read_block(file, handle, read_to, [&](const std::string& key, std::string_view value) { table[key] = value; });
+  });
+  return table;
+}
+
+}  // namespace ef::io

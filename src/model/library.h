@@ -1,0 +1,37 @@
+// The functions of a GraphDef, each imported when it is first needed.
+#pragma once
+
+#include <unordered_map>
+
+#include "io/protos.h"
+#include "ops/op.h"
+
+namespace ef {
+
+class Library {
+ public:
+  // The message must outlive the library.
+  explicit Library(const proto::FunctionDefLibrary& functions);
+
+  bool contains(const std::string& name) const { return entries_.contains(name); }
+  FunctionPtr function(const std::string& name);
+
+  // A node's attributes. Raises Unimplemented for one that the op does not know.
+  Attrs attrs_of(const Op& op, const proto::NodeDef& node);
+
+ private:
+  struct Entry {
+    const proto::FunctionDef* definition;
+    FunctionPtr function;
+    bool importing = false;
+    int height = 1;  // of its tree of calls
+  };
+
+  FunctionPtr import(const proto::FunctionDef& definition);
+  AttrValue decode(const AttrDef& attr, const proto::AttrValue& value);
+
+  std::unordered_map<std::string, Entry> entries_;
+  std::vector<Entry*> stack_;
+};
+
+}  // namespace ef
