@@ -1,0 +1,29 @@
+#include <nanobind/stl/string.h>
+
+#include "core/thread_pool.h"
+#include "loops/target.h"
+#include "python.h"
+
+NB_MODULE(_core, module) {
+  using namespace ef::python;
+  nb::set_leak_warnings(false);  // programs keep models in globals to the end
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const ef::Error&) {
+      raise_in_python();
+    } catch (const std::bad_alloc&) {
+      raise_in_python();
+    }
+  });
+  bind_conversions(module);
+  bind_tensors(module);
+  bind_dlpack(module);
+  bind_ops(module);
+  bind_graphs(module);
+  bind_functions(module);
+  bind_models(module);
+  module.def("thread_count", ef::thread_count);
+  module.def("set_thread_count", ef::set_thread_count);
+  module.def("simd_target", ef::loops::target_name);
+}

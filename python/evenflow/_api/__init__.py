@@ -1,0 +1,1 @@
+"""The names that each family exports at the top level."""

@@ -1,0 +1,3 @@
+"""Top-level names."""
+
+# mypy: implicit-reexport

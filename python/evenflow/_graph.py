@@ -1,0 +1,236 @@
+"""Graphs and their operations."""
+
+import contextlib
+import weakref
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from evenflow import _core, dtypes
+from evenflow._core import SymbolicTensor, Tensor
+
+READ_ONLY_RESOURCE_INPUTS = "_read_only_resource_inputs"
+
+
+class Operation:
+    """A node of a graph."""
+
+    def __init__(self, graph: "Graph", index: int) -> None:
+        self.graph, self._index = graph, index
+        self._annotations: dict[str, Any] = {}
+
+    @property
+    def name(self) -> str:
+        return self.graph._native.node_name(self._index)
+
+    @property
+    def type(self) -> str:
+        return self.graph._native.node_type(self._index)
+
+    @property
+    def device(self) -> str:
+        return ""
+
+    @property
+    def inputs(self) -> tuple[Tensor, ...]:
+        return tuple(self.graph._native.node_inputs(self._index))
+
+    @property
+    def outputs(self) -> list[Tensor]:
+        return self.graph._native.node_outputs(self._index)
+
+    def values(self) -> tuple[Tensor, ...]:
+        return tuple(self.outputs)
+
+    @property
+    def control_inputs(self) -> list["Operation"]:
+        """The operations that run first, because the program said so or because of the variables that they use."""
+        asked, implied = self.graph._native.node_controls(self._index)
+        return [self.graph._operation(index) for index in sorted({*asked, *implied})]
+
+    def get_attr(self, name: str) -> Any:
+        """The value of an attribute. Raises ValueError if the operation has none of that name."""
+        if name in self._annotations:
+            return self._annotations[name]
+        if name == READ_ONLY_RESOURCE_INPUTS:
+            writes = self.graph._native.node_writes(self._index)
+            return [i for i, tensor in enumerate(self.inputs) if tensor.dtype is dtypes.resource and i not in writes]
+        return self.graph._native.node_attr(self._index, name)
+
+    def _set_attr(self, attr_name: str, attr_value: Any) -> None:
+        """Annotates the operation with an AttrValue message. What it computes cannot be changed."""
+        if not attr_name.startswith("_"):
+            raise ValueError(f"The attribute '{attr_name}' cannot be changed once the operation exists.")
+        value = getattr(attr_value, attr_value.WhichOneof("value"))
+        if attr_value.HasField("list"):
+            value = [item for _, items in value.ListFields() for item in items]
+        self._annotations[attr_name] = value
+
+    def __repr__(self) -> str:
+        return f"<tf.Operation '{self.name}' type={self.type}>"
+
+
+def get_read_write_resource_inputs(op: Operation) -> tuple[list[Tensor], list[Tensor]]:
+    """The resources that `op` only reads, and those that it may write. The read-only positions are a set."""
+    read_only = set(op.get_attr(READ_ONLY_RESOURCE_INPUTS))
+    handles = [(i, tensor) for i, tensor in enumerate(op.inputs) if tensor.dtype is dtypes.resource]
+    writes = {tensor.name: tensor for i, tensor in handles if i not in read_only}
+    reads = {tensor.name: tensor for _, tensor in handles if tensor.name not in writes}
+    return list(reads.values()), list(writes.values())
+
+
+class Graph:
+    """Operations and the tensors that flow between them."""
+
+    _live: "weakref.WeakValueDictionary[int, Graph]" = weakref.WeakValueDictionary()
+
+    def __init__(self) -> None:
+        self._adopt(_core.Graph("", False))
+
+    def _adopt(self, native: _core.Graph) -> None:
+        self._native = native
+        self._operations: dict[int, Operation] = {}
+        Graph._live[native.address] = self
+
+    @staticmethod
+    def _of(native: _core.Graph) -> "Graph":
+        graph = Graph._live.get(native.address)
+        if graph is None:
+            graph = object.__new__(Graph)
+            graph._adopt(native)
+        return graph
+
+    def _operation(self, index: int) -> Operation:
+        if index not in self._operations:
+            self._operations[index] = Operation(self, index)
+        return self._operations[index]
+
+    @property
+    def name(self) -> str:
+        return self._native.name
+
+    @property
+    def building_function(self) -> bool:
+        return self._native.is_function
+
+    @property
+    def inputs(self) -> list[Tensor]:
+        """A function's parameters, its captures included."""
+        return self._native.parameters()
+
+    @property
+    def outputs(self) -> list[Tensor]:
+        return self._native.results()
+
+    @contextlib.contextmanager
+    def as_default(self) -> Iterator["Graph"]:
+        """Sends this thread's ops to the graph."""
+        with _core.Scope(self._native):
+            yield self
+
+    def get_operations(self) -> list[Operation]:
+        return [self._operation(index) for index in self._native.order()]
+
+    def get_operation_by_name(self, name: str) -> Operation:
+        index = self._native.find(name)
+        if index is None:
+            raise KeyError(f"The name {name!r} refers to an Operation not in the graph.")
+        return self._operation(index)
+
+    def get_tensor_by_name(self, name: str) -> Tensor:
+        node, _, position = name.rpartition(":")
+        if not node or not position.isdecimal():
+            raise ValueError(f'The name {name!r} is not a tensor\'s, which has the form "<op_name>:<output_index>".')
+        outputs = self.get_operation_by_name(node).outputs
+        if int(position) >= len(outputs):
+            raise KeyError(
+                f"The name {name!r} refers to a Tensor which does not exist: {node!r} has {len(outputs)} outputs."
+            )
+        return outputs[int(position)]
+
+    def as_graph_element(self, obj: Any) -> Tensor | Operation:
+        """The tensor or operation that `obj` is, or names."""
+        if isinstance(obj, str):
+            return self.get_tensor_by_name(obj) if ":" in obj else self.get_operation_by_name(obj)
+        if not isinstance(obj, SymbolicTensor | Operation):
+            raise TypeError(f"Can not convert a {type(obj).__name__} into a Tensor or Operation.")
+        if obj.graph is not self:
+            raise ValueError(f"{obj!r} is not an element of this graph.")
+        return obj
+
+    @contextlib.contextmanager
+    def name_scope(self, name: str | None) -> Iterator[str]:
+        """Prefixes the names of new operations. A name that ends in a slash is used as it is."""
+        outer = self._native.scope
+        if name and not name.endswith("/"):
+            name = self._native.unique_name(outer + name) + "/"
+        self._native.scope = name or ""
+        try:
+            yield self._native.scope
+        finally:
+            self._native.scope = outer
+
+    @contextlib.contextmanager
+    def control_dependencies(self, control_inputs: Iterable[Any] | None) -> Iterator[None]:
+        """Makes new operations run after these. None clears the list."""
+        outer = self._native.controls
+        ours = [each for each in control_inputs or () if isinstance(each, SymbolicTensor | Operation)]
+        operations = [each if isinstance(each, Operation) else each.op for each in ours]
+        for operation in operations:
+            if operation.graph is not self:  # an enclosing function's, which runs it before this one starts
+                operation.graph._native.pin(operation._index)
+        added = [operation._index for operation in operations if operation.graph is self]
+        self._native.controls = [] if control_inputs is None else outer + added
+        try:
+            yield
+        finally:
+            self._native.controls = outer
+
+
+def current_graph() -> Graph | None:
+    """The graph that this thread is building."""
+    native = _core.current_graph()
+    return None if native is None else Graph._of(native)
+
+
+def last_operation() -> Operation | None:
+    """The newest operation of the current graph, which is what an op without outputs returns."""
+    graph = current_graph()
+    return graph._operation(len(graph._native) - 1) if graph else None
+
+
+def control_dependencies(control_inputs: Iterable[Any] | None) -> contextlib.AbstractContextManager[None]:
+    """In a graph, makes the operations created inside the block run after `control_inputs`."""
+    graph = current_graph()
+    return graph.control_dependencies(control_inputs) if graph else contextlib.nullcontext()
+
+
+def name_scope(name: str) -> contextlib.AbstractContextManager[str]:
+    """In a graph, prefixes the names of the operations created inside the block."""
+    if not isinstance(name, str):
+        raise ValueError("name for name_scope must be a string.")
+    graph = current_graph()
+    return graph.name_scope(name) if graph else contextlib.nullcontext(name and name + "/")
+
+
+def init_scope() -> contextlib.AbstractContextManager[None]:
+    """Runs the block eagerly, even while a function is being traced."""
+    return _core.Scope(None)
+
+
+def inside_function() -> bool:
+    """Whether a `tf.function` is being traced."""
+    graph = current_graph()
+    return graph is not None and graph.building_function
+
+
+def no_op(name: str | None = None) -> Operation | None:
+    """An operation that does nothing, to hang control dependencies on."""
+    return _core.ops.NoOp(name)
+
+
+def group(*inputs: Any, name: str | None = None) -> Operation | None:
+    """An operation that finishes once all of `inputs` have."""
+    from evenflow import nest
+
+    with control_dependencies(nest.flatten(inputs)):
+        return no_op(name or "group_deps")

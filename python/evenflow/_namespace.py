@@ -1,0 +1,25 @@
+"""What each public module does about names that it does not define."""
+
+import importlib
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+
+def fallback(module: str, submodules: tuple[str, ...] = ()) -> Callable[[str], Any]:
+    """Makes a module's `__getattr__`: it imports submodules on first use, and says what evenflow lacks."""
+
+    def __getattr__(name: str) -> Any:
+        if name in submodules:
+            return importlib.import_module(f"{module}.{name}")
+        public = module.replace("evenflow", "tf", 1)
+        raise AttributeError(f"evenflow lacks {public}.{name}", name=name, obj=sys.modules[module])
+
+    return __getattr__
+
+
+def lacks(feature: str) -> NoReturn:
+    """Refuses a feature of TensorFlow's that is not built, rather than ignore it."""
+    from evenflow.errors import UnimplementedError
+
+    raise UnimplementedError(None, None, f"evenflow lacks {feature}")

@@ -1,0 +1,121 @@
+"""GradientTape."""
+
+import contextlib
+import enum
+from collections.abc import Iterator
+from typing import Any, Self
+
+from evenflow import _core, nest
+from evenflow._core import Tensor, VariableBase, convert_to_tensor, ops
+from evenflow._indexed_slices import IndexedSlices
+from evenflow._variable import Variable, variables_with_ids
+
+
+class UnconnectedGradients(enum.Enum):
+    """What `gradient` gives for a source that the target does not depend on."""
+
+    NONE = "none"
+    ZERO = "zero"
+
+
+class GradientTape:
+    """Records operations on watched tensors and trainable variables, to differentiate them.
+
+    >>> x = Variable(3.0)
+    >>> with GradientTape() as tape:
+    ...     y = x * x
+    >>> float(tape.gradient(y, x))
+    6.0
+    """
+
+    def __init__(self, persistent: bool = False, watch_accessed_variables: bool = True) -> None:
+        self._persistent, self._watches_variables = persistent, bool(watch_accessed_variables)
+        self._tape = _core.Tape(self._watches_variables)
+        self._recording = self._spent = False
+
+    def __enter__(self) -> Self:
+        if self._recording:
+            raise ValueError("Tape is still recording. This can happen if you try to re-enter an already-active tape.")
+        self._tape.start()
+        self._recording, self._spent = True, False
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._tape.stop()
+        self._recording = False
+
+    def watch(self, tensor: Any) -> None:
+        """Follows a tensor or a variable, or a nest of them."""
+        for each in nest.flatten(tensor, expand_composites=True):
+            if not isinstance(each, Tensor | VariableBase):
+                raise ValueError(
+                    f"Passed in object {each!r} of type {type(each).__name__!r}, expected tf.Tensor or tf.Variable."
+                )
+            self._tape.watch(each)
+
+    def watched_variables(self) -> tuple[Variable, ...]:
+        """The variables that the tape follows, in the order in which they were made."""
+        return variables_with_ids(sorted(self._tape.variables()))
+
+    @contextlib.contextmanager
+    def stop_recording(self) -> Iterator[None]:
+        """Leaves the operations inside the block off the tape."""
+        if not self._recording:
+            raise RuntimeError("Trying to stop recording a tape which is not recording.")
+        self.__exit__()
+        try:
+            yield
+        finally:
+            self.__enter__()
+
+    def reset(self) -> None:
+        """Forgets all that has been recorded and watched."""
+        if not self._recording:
+            raise ValueError("Tape is not recording.")
+        self.__exit__()
+        self._tape = _core.Tape(self._watches_variables)
+        self.__enter__()
+
+    def gradient(
+        self,
+        target: Any,
+        sources: Any,
+        output_gradients: Any = None,
+        unconnected_gradients: UnconnectedGradients | str = UnconnectedGradients.NONE,
+    ) -> Any:
+        """The gradient of the sum of `target`, weighted by `output_gradients`, for each of `sources`, nested alike."""
+        if self._spent:
+            raise RuntimeError(
+                "A non-persistent GradientTape can only be used to compute one set of gradients (or jacobians)"
+            )
+        if target is None:
+            raise TypeError("Argument `target` should be a list or nested structure of Tensors, but received None.")
+        zeros = unconnected_gradients is not UnconnectedGradients.NONE and (
+            UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
+        )
+        targets, flat_sources = nest.flatten(target), nest.flatten(sources)
+        seeds = [] if output_gradients is None else _seeds(targets, nest.flatten(output_gradients))
+        if not self._persistent:
+            self.__exit__()
+            self._spent = True
+        gradients = self._tape.gradient(targets, flat_sources, seeds, self._persistent)
+        for i, gradient in enumerate(gradients):
+            if type(gradient) is tuple:
+                gradients[i] = IndexedSlices(*gradient)
+            elif gradient is None and zeros:
+                gradients[i] = ops.ZerosLike(flat_sources[i])
+        if type(sources) is list and all(a is b for a, b in zip(sources, flat_sources, strict=False)) and sources:
+            return gradients
+        return nest.pack_sequence_as(sources, gradients)
+
+
+def _seeds(targets: list[Any], weights: list[Any]) -> list[Tensor | None]:
+    if len(weights) != len(targets):
+        raise ValueError(f"There are {len(weights)} output gradients for {len(targets)} targets.")
+
+    def seed(target: Any, weight: Any) -> Tensor:
+        tensor = convert_to_tensor(weight, target.dtype)
+        alike = tensor.shape == target.shape and tensor.shape.is_fully_defined()
+        return tensor if alike else ops.BroadcastTo(tensor, ops.Shape(target))
+
+    return [None if weight is None else seed(target, weight) for target, weight in zip(targets, weights, strict=True)]
