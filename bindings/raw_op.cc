@@ -262,8 +262,14 @@ PyObject* all_axes(PyObject*, PyObject* x) {
     int64_t rank = tensor.dims().rank();
     if (rank == kUnknown)
       return wrap(emit<"Range">({Value(Tensor::scalar(0)), rank_of(tensor), Value(Tensor::scalar(1))}));
-    nb::object axes = checked(PyTuple_New(rank));
-    for (int64_t axis = 0; axis < rank; ++axis) PyTuple_SET_ITEM(axes.ptr(), axis, nb::int_(axis).release().ptr());
+    static PyObject* eager_axes[kMaxRank + 1];
+    bool eager = !context().builder;
+    if (eager && eager_axes[rank]) return nb::borrow(eager_axes[rank]);
+    Ints numbers;
+    while (numbers.size() < rank) numbers.push_back(numbers.size());
+    // A graph would capture a tensor, but makes a constant of a tuple.
+    nb::object axes = eager ? wrap(int_vector(numbers)) : to_tuple(numbers);
+    if (eager) eager_axes[rank] = axes.inc_ref().ptr();
     return axes;
   });
 }

@@ -119,6 +119,7 @@ void Tensor::normalize_bools() const {
 
 int64_t Tensor::int_at(int64_t index) const {
   if (dtype() == DType::Int32) return data<int32_t>()[index];
+  if (dtype() == DType::Int64) return data<int64_t>()[index];
   int64_t value = 0;
   dispatch<kInteger>(dtype(), [&]<class T>() { value = static_cast<int64_t>(+data<T>()[index]); });
   return value;

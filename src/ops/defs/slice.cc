@@ -58,6 +58,7 @@ Span python_slice(int64_t size, std::optional<int64_t> start, std::optional<int6
                  : step > 0 ? high
                             : low;
   bool empty = step > 0 ? last <= first : last >= first;
+  if (step == 1) return {first, empty ? 0 : last - first, 1};
   return {first, empty ? 0 : (last - first + (step > 0 ? -1 : 1)) / step + 1, step};
 }
 
@@ -78,24 +79,32 @@ struct Subscript {
 
   // The shape of the slice of a tensor of shape `from`.
   Dims shape(Contract& c, const Dims& from) const {
-    int64_t length = c.require(strides, c.require(end, c.with_rank(begin, 1)))[0];
     if (int64_t mask = c[ellipsis_mask]; mask & (mask - 1)) c.fail(ellipsis_mask, "marks more than one ellipsis");
+    if (c.executing && c[begin].rank() == 1 && c[begin] == c[end] && c[begin] == c[strides]) {
+      return resolve(c, from, c[begin][0], Given{c}, nullptr);
+    }
+    int64_t length = c.require(strides, c.require(end, c.with_rank(begin, 1)))[0];
     if (!from.ranked() || length == kUnknown) return Dims::unranked();
-    return resolve(
-        c, from, length,
-        [&](const Input& bound, int64_t i) -> std::optional<int64_t> {
-          if (const Tensor* known = c.value(bound)) return known->int_at(i);
-          KnownInts partial = c.ints(bound);
-          return partial.sized && partial.has(i) ? std::optional(partial.values[i]) : std::nullopt;
-        },
-        nullptr);
+    auto if_known = [&](const Input& bound, int64_t i) {
+      KnownInts known = c.ints(bound);
+      return known.sized && known.has(i) ? std::optional(known.values[i]) : std::nullopt;
+    };
+    return resolve(c, from, length, if_known, nullptr);
   }
+
+  // Reads bounds that are all known.
+  struct Given {
+    const Site& site;
+    std::optional<int64_t> operator()(const Input& bound, int64_t i) const {
+      const Tensor& values = site.input(bound);
+      return values.dtype() == DType::Int64 ? values.data<int64_t>()[i] : values.int_at(i);
+    }
+  };
 
   // The slice's elements. The region has the slice's shape.
   loops::Region region(const Call& k, const Dims& from) const {
     loops::Region region({}, {});
-    auto value = [&](const Input& bound, int64_t i) { return std::optional(k[bound].int_at(i)); };
-    region.dims = resolve(k, from, k[begin].size(), value, &region);
+    region.dims = resolve(k, from, k[begin].size(), Given{k}, &region);
     return region;
   }
 
