@@ -5,7 +5,7 @@
 
 namespace ef::loops {
 
-// Each name has a struct in formulas-inl.h. The lists are compiled in separate files.
+// Each list is compiled in its own maps_*.cc. Each name has a struct there or, if loops share it, in formulas-inl.h.
 // clang-format off
 #define EF_MATH_FORMULAS(X) \
   X(Abs) X(Neg) X(Sign) X(Square) X(Sqrt) X(Rsqrt) X(Reciprocal) X(Floor) X(Ceil) X(Round) X(Conj) \
@@ -13,14 +13,28 @@ namespace ef::loops {
   X(TanhGrad) X(SigmoidGrad) X(ReluGrad) X(Relu6Grad) X(LeakyReluGrad) X(BatchNorm) \
   X(Real) X(Imag) X(ComplexAbs) X(Complex)
 #define EF_ARITHMETIC_FORMULAS(X) \
-  X(Add) X(Sub) X(Mul) X(Div) X(DivNoNan) X(FloorDiv) X(FloorMod) X(Pow) X(Maximum) X(Minimum) X(SquaredDifference)
+  X(Add) X(Sub) X(Mul) X(Div) X(DivNoNan) X(FloorDiv) X(FloorMod) X(Maximum) X(Minimum) X(SquaredDifference)
 #define EF_LOGIC_FORMULAS(X) \
   X(Equal) X(NotEqual) X(Less) X(LessEqual) X(Greater) X(GreaterEqual) X(IsClose) X(IsNan) X(IsInf) X(IsFinite) \
   X(LogicalNot) X(LogicalAnd) X(LogicalOr)
+#define EF_TRANSCENDENTAL_FORMULAS(X) \
+  X(Pow) X(Tan) X(Asin) X(Acos) X(Atan) X(Atan2) X(Angle) X(Sinh) X(Cosh) X(Asinh) X(Acosh) X(Atanh) X(Xlogy) X(Xlog1py)
+#define EF_STATISTICAL_FORMULAS(X) X(Erf) X(Erfc) X(Erfinv) X(Ndtri) X(Lgamma) X(Digamma)
+#define EF_PIECEWISE_FORMULAS(X) \
+  X(Elu) X(Selu) X(Softsign) X(EluGrad) X(SeluGrad) X(SoftsignGrad) X(SoftplusGrad) X(SqrtGrad) X(RsqrtGrad) \
+  X(ReciprocalGrad) X(MulNoNan) X(Xdivy) X(TruncateDiv) X(TruncateMod) X(Clip) X(ApproximateEqual)
+#define EF_BIT_FORMULAS(X) \
+  X(BitwiseAnd) X(BitwiseOr) X(BitwiseXor) X(Invert) X(LeftShift) X(RightShift) X(PopulationCount) X(NextAfter)
+#define EF_SPECIAL_FORMULAS(X) \
+  X(Igamma) X(Igammac) X(IgammaGradA) X(Betainc) X(Polygamma) X(Zeta) X(Dawsn) X(Expint) X(FresnelCos) X(FresnelSin) \
+  X(Spence) X(BesselI0) X(BesselI0e) X(BesselI1) X(BesselI1e) X(BesselJ0) X(BesselJ1) X(BesselK0) X(BesselK0e) \
+  X(BesselK1) X(BesselK1e) X(BesselY0) X(BesselY1)
 
 enum class Formula {
 #define EF_ENUMERATOR(Name) Name,
-  EF_MATH_FORMULAS(EF_ENUMERATOR) EF_ARITHMETIC_FORMULAS(EF_ENUMERATOR) EF_LOGIC_FORMULAS(EF_ENUMERATOR) Count
+  EF_MATH_FORMULAS(EF_ENUMERATOR) EF_ARITHMETIC_FORMULAS(EF_ENUMERATOR) EF_LOGIC_FORMULAS(EF_ENUMERATOR)
+  EF_TRANSCENDENTAL_FORMULAS(EF_ENUMERATOR) EF_STATISTICAL_FORMULAS(EF_ENUMERATOR) EF_PIECEWISE_FORMULAS(EF_ENUMERATOR)
+  EF_BIT_FORMULAS(EF_ENUMERATOR) EF_SPECIAL_FORMULAS(EF_ENUMERATOR) Count
 #undef EF_ENUMERATOR
 };
 // clang-format on

@@ -1,4 +1,4 @@
-// Every element-wise formula, written once. V is a Pack for the floats of a Simd formula, and a scalar otherwise.
+// The common element-wise formulas. V is a Pack for the floats of a Simd formula, and a scalar otherwise.
 // The half types use the float formula. Integers wrap, and a zero divisor is refused before a loop runs.
 #if defined(EF_LOOPS_FORMULAS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef EF_LOOPS_FORMULAS_INL_H
@@ -32,9 +32,17 @@ using Scalar = Traits<kSet, kCost, false>;
 template <class V> HWY_INLINE V conjugate(V x) { if constexpr (is_complex<V>) return std::conj(x); else return x; }
 template <class V> HWY_INLINE auto is_nan(V x) { return x != x; }  // NOLINT(misc-redundant-expression)
 
+// std::complex's own * and / call the library to recover infinities, which keeps a loop from being vectorised.
+template <class V> HWY_INLINE V times(V x, V y) {
+  if constexpr (!is_complex<V>) return x * y;
+  else return {x.real() * y.real() - x.imag() * y.imag(), x.real() * y.imag() + x.imag() * y.real()};
+}
+// No square of a float overflows a double.
+HWY_INLINE double squared_size(Complex64 x) { return double{x.real()} * x.real() + double{x.imag()} * x.imag(); }
+
 struct Abs : Simd<kFloat | kSigned> { EF_OF V of(V x) { return abs(x); } };
 struct Neg : Simd<kInexact | kSigned> { EF_OF V of(V x) { return -x; } };
-struct Square : Simd<kNumeric> { EF_OF V of(V x) { return x * x; } };
+struct Square : Simd<kNumeric> { EF_OF V of(V x) { return times(x, x); } };
 struct Sqrt : Simd<kInexact, 2> { EF_OF V of(V x) { return sqrt(x); } };
 struct Rsqrt : Simd<kInexact, 3> { EF_OF V of(V x) { return V(1) / sqrt(x); } };
 struct Reciprocal : Simd<kInexact, 2> { EF_OF V of(V x) { return V(1) / x; } };
@@ -101,16 +109,32 @@ struct LeakyReluGrad : Simd<kFloat> { EF_OF V of(V dy, V x, V alpha) { return se
 struct Conj : Scalar<kComplex> { EF_OF V of(V x) { return conjugate(x); } };
 struct Real : Scalar<kComplex> { EF_OF auto of(V x) { return x.real(); } };
 struct Imag : Scalar<kComplex> { EF_OF auto of(V x) { return x.imag(); } };
-struct ComplexAbs : Scalar<kComplex, 20> { EF_OF auto of(V x) { return abs(x); } };
+struct ComplexAbs : Scalar<kComplex, 2> {
+  EF_OF auto of(V x) {
+    if constexpr (std::is_same_v<V, Complex128>) {
+      return abs(x);
+    } else {
+      bool infinite = (abs(x.real()) == kInfinity) | (abs(x.imag()) == kInfinity);
+      return static_cast<float>(infinite ? kInfinity : sqrt(squared_size(x)));
+    }
+  }
+};
 struct Complex : Scalar<kSimdFloats> { EF_OF auto of(V real, V imag) { return std::complex<V>(real, imag); } };
 
 struct Add : Simd<kNumeric | kString> { EF_OF V of(V x, V y) { return x + y; } };
 struct Sub : Simd<kNumeric> { EF_OF V of(V x, V y) { return x - y; } };
-struct Mul : Simd<kNumeric> { EF_OF V of(V x, V y) { return x * y; } };
+struct Mul : Simd<kNumeric> { EF_OF V of(V x, V y) { return times(x, y); } };
 struct Div : Simd<kNumeric, 2> {
   EF_OF V of(V x, V y) {
-    // Dividing the most negative integer by -1 would trap.
-    if constexpr (kSigned.has(dtype_of<V>)) return y == -1 ? -x : x / y; else return x / y;
+    // Dividing the most negative integer by -1 would trap. Doubles divide short integers exactly, and in vectors.
+    if constexpr (std::is_same_v<V, int64_t>) {
+      return y == -1 ? -x : x / y;
+    } else if constexpr (kSigned.has(dtype_of<V>)) {
+      auto quotient = static_cast<int32_t>(static_cast<double>(x) / (y + 2 * (y == -1)));
+      return y == -1 ? -quotient : quotient;
+    } else {
+      return x / y;
+    }
   }
 };
 struct DivNoNan : Simd<kInexact, 2> { EF_OF V of(V x, V y) { return select(y == V(0), V(0), x / y); } };
@@ -162,7 +186,6 @@ struct LogicalNot : Scalar<kBool> { EF_OF bool of(V x) { return x ^ 1; } };
 struct LogicalAnd : Scalar<kBool> { EF_OF bool of(V x, V y) { return x & y; } };
 struct LogicalOr : Scalar<kBool> { EF_OF bool of(V x, V y) { return x | y; } };
 
-#undef EF_OF
 // clang-format on
 
 }  // namespace ef::loops::HWY_NAMESPACE::formulas
