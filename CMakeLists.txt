@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 project(evenflow LANGUAGES CXX)
 
 option(EVENFLOW_PYTHON "Build the Python extension" ON)
-option(EVENFLOW_WERROR "Treat warnings as errors" OFF)
+set(EVENFLOW_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
+set(EVENFLOW_PACKAGE ${PROJECT_SOURCE_DIR}/python/evenflow CACHE PATH "Where a development build puts the extension")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -30,7 +31,13 @@ find_library(farmhash farmhash REQUIRED)
 
 # Integers wrap, as TensorFlow's do. Loops move elements by width, whatever their type. Only mul_add fuses.
 add_compile_options(-fwrapv -fno-strict-aliasing -ffp-contract=off -fno-math-errno -fno-trapping-math)
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${EVENFLOW_WERROR}>:-Werror>)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+set(loop_optimization -O3)
+if(EVENFLOW_SANITIZE)
+  set(loop_optimization -O1)
+  add_compile_options(-O1 -g1 -fsanitize=${EVENFLOW_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${EVENFLOW_SANITIZE})
+endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # The baseline is NumPy's. AVX2 and AVX-512 are chosen at run time.
   add_compile_options(-march=x86-64-v2)
@@ -59,7 +66,7 @@ target_include_directories(evenflow PUBLIC src)
 target_include_directories(evenflow SYSTEM PRIVATE ${CMAKE_BINARY_DIR}/proto)
 target_link_libraries(evenflow PUBLIC fmt::fmt Threads::Threads protobuf::libprotobuf PkgConfig::hwy)
 target_link_libraries(evenflow PUBLIC PkgConfig::others ${farmhash})
-set_source_files_properties(${loop_sources} PROPERTIES COMPILE_OPTIONS -O3
+set_source_files_properties(${loop_sources} PROPERTIES COMPILE_OPTIONS ${loop_optimization}
                             COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=~(${simd_targets}|HWY_EMU128|HWY_SCALAR)")
 
 if(EVENFLOW_PYTHON)
@@ -74,6 +81,6 @@ if(EVENFLOW_PYTHON)
   if(SKBUILD)
     install(TARGETS _core DESTINATION evenflow)
   else()
-    set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/python/evenflow)
+    set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${EVENFLOW_PACKAGE})
   endif()
 endif()

@@ -9,7 +9,7 @@ export PYTHONPATH := $(CURDIR)/python
 # Lets checkouts in different folders share compiled objects.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: build venv demo test bench format lint lint-format lint-python tidy clean
+.PHONY: build venv demo test bench bench-ops conformance sanitize format lint lint-format lint-python tidy clean
 
 build: build/build.ninja
 	ninja -C build
@@ -40,6 +40,17 @@ test: build
 
 bench: build $(PEERS)/ready
 	$(BIN)/python benchmarks/run.py --peers $(PEERS)/bin/python
+
+bench-ops: build
+	$(BIN)/python benchmarks/per_op.py
+
+# Longer runs of the tests that draw their cases at random.
+conformance: build
+	for seed in 1 2 3; do FUZZ_SEED=$$seed FUZZ_CALLS=2000 $(BIN)/pytest -q tests/test_any_arguments.py || exit; done
+
+sanitize: $(VENV)/ready
+	scripts/sanitize $(BIN)/python address
+	scripts/sanitize $(BIN)/python thread
 
 format: $(VENV)/ready
 	$(BIN)/clang-format -i $(CXX_FILES)

@@ -1,5 +1,7 @@
 #include "python.h"
 
+#include <unistd.h>
+
 #include <ctime>
 
 namespace ef::python {
@@ -21,12 +23,25 @@ void raise_error(const Error& error) {
   PyErr_SetObject(type.ptr(), type(nb::none(), nb::none(), message).ptr());
 }
 
+// At exit, Python ends a daemon thread that asks for the GIL by unwinding its stack, which would abort the process in a
+// destructor. Such a thread waits here for the end instead.
+[[noreturn]] void park() {
+  for (;;) pause();
+}
+
+template <class Acquire>
+auto acquire_or_park(Acquire acquire) try {
+  return acquire();
+} catch (...) {
+  park();
+}
+
 class Kept final : public Object {
  public:
   explicit Kept(nb::handle object) : object_(object.inc_ref().ptr()) {}
   ~Kept() override {
     if (!nb::is_alive()) return;
-    PyGILState_STATE state = PyGILState_Ensure();
+    PyGILState_STATE state = acquire_or_park(PyGILState_Ensure);
     Host* host = std::exchange(current_host, nullptr);
     Py_DECREF(object_);
     current_host = host;
@@ -43,6 +58,10 @@ void Running::before_long_work() {
   if (!released_) released_ = PyEval_SaveThread();
 }
 
+void Running::take_gil() {
+  acquire_or_park([&] { PyEval_RestoreThread(std::exchange(released_, nullptr)); });
+}
+
 void Running::check_interrupt() {
   constexpr int64_t kMillisBetweenChecks = 20;
   int64_t now = coarse_millis();
@@ -51,7 +70,7 @@ void Running::check_interrupt() {
   bool first = !released_;
   next_check_ = now + kMillisBetweenChecks;
   if (first) return before_long_work();
-  PyEval_RestoreThread(std::exchange(released_, nullptr));
+  take_gil();
   current_host = nullptr;  // a signal handler is Python code, which needs the GIL throughout
   std::optional<nb::python_error> interrupt;
   if (PyErr_CheckSignals() < 0) interrupt.emplace();
@@ -61,6 +80,7 @@ void Running::check_interrupt() {
 }
 
 void raise_in_python() noexcept {
+  if (!std::current_exception()) park();  // not a C++ exception, so it is that unwinding
   try {
     try {
       throw;

@@ -22,12 +22,13 @@ class Running final : public Host {
   Running(const Running&) = delete;
   ~Running() {
     current_host = outer_;
-    if (released_) PyEval_RestoreThread(released_);
+    if (released_) take_gil();
   }
 
  private:
   void before_long_work() override;
   void check_interrupt() override;
+  void take_gil();
 
   Host* outer_;
   PyThreadState* released_ = nullptr;

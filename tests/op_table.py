@@ -5,8 +5,11 @@ compared with the NumPy reference and with TensorFlow, and gradients with finite
 """
 
 import dataclasses
+import functools
+import importlib.util
 import inspect
 import zlib
+from pathlib import Path
 
 import evenflow as tf
 import numpy as np
@@ -25,6 +28,7 @@ MOVED = ["float32", "float64", "uint8", "int16", "complex128", "string"]
 
 TABLES = {}  # by op; the per-op benchmark and the fuzz test start from these too
 COVERED = set()
+OPS = [name for name, op in vars(tf._core.ops).items() if type(op).__name__ == "RawOp"]
 DTYPE = object()  # as an attribute's value, the dtype being tested
 
 
@@ -92,6 +96,15 @@ def covers(*ops):
     """Marks a test as the one for ops that a table cannot express."""
     COVERED.update(ops)
     return lambda test: test
+
+
+@functools.cache
+def all_tables():
+    """TABLES, once every test file has added its own."""
+    for path in sorted(Path(__file__).parent.rglob("test_*.py")):
+        spec = importlib.util.spec_from_file_location(f"cases_{path.stem}", path)
+        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+    return TABLES
 
 
 def numpy_dtype(dtype):

@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <initializer_list>
 #include <new>
 #include <span>
+#include <type_traits>
 #include <utility>
 
 namespace ef {
@@ -19,16 +21,16 @@ class SmallVector {
   explicit SmallVector(int64_t count) { resize(count); }
   SmallVector(int64_t count, const T& value) {
     reserve(count);
-    while (size_ < count) push_back(value);
+    for (T *item = items_, *end = items_ + count; item < end; ++item, ++size_) new (item) T(value);
   }
   SmallVector(std::initializer_list<T> items) { append({items.begin(), items.size()}); }
   explicit SmallVector(std::span<const T> items) { append(items); }
-  SmallVector(const SmallVector& other) { append(other); }
+  SmallVector(const SmallVector& other) { copy_from(other); }
   SmallVector(SmallVector&& other) noexcept { steal(other); }
   SmallVector& operator=(const SmallVector& other) {
     if (this == &other) return *this;
     clear();
-    append(other);
+    copy_from(other);
     return *this;
   }
   SmallVector& operator=(SmallVector&& other) noexcept {
@@ -112,9 +114,24 @@ class SmallVector {
     items_ = local();
     capacity_ = N;
   }
+  // A fixed number of bytes is copied with no loop. Storage is never smaller than N elements.
+  void copy_from(const SmallVector& other) {
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      if (other.size_ <= N) {
+        std::memcpy(static_cast<void*>(items_), other.items_, sizeof storage_);
+        size_ = other.size_;
+        return;
+      }
+    }
+    append(other);
+  }
   void steal(SmallVector& other) {
     if (other.items_ == other.local()) {
-      for (T& item : other) new (items_ + size_++) T(std::move(item));
+      if constexpr (std::is_trivially_copyable_v<T>) {
+        copy_from(other);
+      } else {
+        for (T& item : other) new (items_ + size_++) T(std::move(item));
+      }
       other.clear();
       return;
     }

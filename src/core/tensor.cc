@@ -1,5 +1,7 @@
 #include "core/tensor.h"
 
+#include <sanitizer/asan_interface.h>
+
 #include <algorithm>
 #include <cstring>
 #include <memory>
@@ -41,6 +43,7 @@ void Tensor::Body::destroy(Body* body) {
   int64_t block_bytes = body->block_bytes;
   delete body->extras;
   body->~Body();
+  ASAN_UNPOISON_MEMORY_REGION(body, block_bytes);
   deallocate(body, block_bytes);
 }
 
@@ -63,6 +66,8 @@ Tensor Tensor::empty(DType dtype, const Dims& dims) {
     if_objects(dtype, elements, [&](auto* objects) { std::uninitialized_value_construct_n(objects, size); });
   }
   tensor.body_->elements = elements;
+  // The slack left by aligning would hide a kernel's overrun from the sanitizer.
+  ASAN_POISON_MEMORY_REGION(tensor.data() + tensor.bytes(), after_body + kCacheLine - tensor.data());
   return tensor;
 }
 
