@@ -62,9 +62,8 @@ def main() -> None:
     print()
     for size in ("small", "large"):
         values = [ratio for (_, each), ratio in ratios.items() if each == size]
-        print(
-            f"{size}: {len(values)} ops, {statistics.geometric_mean(values):.1f}x by geometric mean, {sum(r < 1 for r in values)} slower"
-        )
+        mean, slower = statistics.geometric_mean(values), sum(ratio < 1 for ratio in values)
+        print(f"{size}: {len(values)} ops, {mean:.1f}x by geometric mean, {slower} slower")
     print("TensorFlow could not run:", *sorted({op for op, _ in times["evenflow"].keys() - ratios.keys()}) or ["none"])
 
 

@@ -1,7 +1,7 @@
 """The workloads, each written as a user of each library would write it for speed.
 
-A workload maps a library's name to a function of that library's module, which prepares the inputs and returns the call to
-time. The TensorFlow version is evenflow's too. `summary` turns a first call's result into numbers that must agree.
+A workload maps a library's name to a function of that library's module, which prepares the inputs and returns the
+call to time. TensorFlow's version is evenflow's too. `summary` turns a first result into numbers that must agree.
 """
 
 import dataclasses

@@ -1,4 +1,4 @@
-"""An ordinary TensorFlow program: trains a small network to tell three interleaved spirals apart, and draws its answer."""
+"""An ordinary TensorFlow program: trains a small network to tell three spirals apart, and draws its answer."""
 
 import numpy as np
 import tensorflow as tf

@@ -120,7 +120,8 @@ def test_exit_is_clean_while_a_daemon_thread_is_in_a_call():
         x = tf.ones([300, 300])
         for work in (lambda: x @ x, functools.partial(tf.function(tf.matmul), x, x)):
             threading.Thread(target=lambda work=work: [work() for _ in iter(int, 1)], daemon=True).start()
-        threading.Thread(target=tf.function(lambda: tf.while_loop(lambda i: i >= 0, lambda i: i * 1, [1])), daemon=True).start()
+        endless = tf.function(lambda: tf.while_loop(lambda i: i >= 0, lambda i: i * 1, [1]))
+        threading.Thread(target=endless, daemon=True).start()
         time.sleep(0.3)
     """
     assert run_code(code) == []

@@ -53,28 +53,32 @@ c(1, tf.bool) ; c("a", tf.int32) ; c(1, tf.string) ; c(1j, tf.float32) ; c(1, tf
 c(np.float64(1)) ; c([np.float64(1)]) ; c([1.0, np.float64(1)]) ; c([np.int64(1), 2]) ; c([np.float16(1)])
 c([np.ones(2), np.ones(2)]) ; c([np.ones(2, np.int64)]) ; c(np.array([1.5]), tf.int32) ; c(np.array(["a", "bc"]))
 c(np.array([1], object)) ; c(np.arange(6).reshape(2, 3).T) ; c(np.arange(6)[::-2]) ; c(x, tf.int32) ; c(1, shape=[2])
-c([1, 2], shape=[3]) ; c([1, 2], shape=[2, 1]) ; tf.convert_to_tensor(x, tf.float64) ; tf.convert_to_tensor([x, [1, 2]])
-tf.convert_to_tensor([i[0], 2]) ; tf.convert_to_tensor([x[0], i[0]]) ; tf.convert_to_tensor([v, v])
-tf.convert_to_tensor(1, dtype_hint=tf.float32) ; tf.convert_to_tensor(1.5, dtype_hint=tf.int32)
-tf.convert_to_tensor(tf.TensorShape([1, 2])) ; tf.convert_to_tensor(tf.TensorShape([None])) ; tf.add(2.5, 1)
-tf.add(1, 2.5) ; tf.add(x, [1, 2]) ; tf.sqrt(4) ; tf.cast(x, tf.string) ; tf.zeros([-1])
+c([1, 2], shape=[3]) ; c([1, 2], shape=[2, 1]) ; tf.convert_to_tensor(x, tf.float64)
+tf.convert_to_tensor([x, [1, 2]]) ; tf.convert_to_tensor([i[0], 2]) ; tf.convert_to_tensor([x[0], i[0]])
+tf.convert_to_tensor([v, v]) ; tf.convert_to_tensor(1, dtype_hint=tf.float32)
+tf.convert_to_tensor(1.5, dtype_hint=tf.int32) ; tf.convert_to_tensor(tf.TensorShape([1, 2]))
+tf.convert_to_tensor(tf.TensorShape([None])) ; tf.add(2.5, 1) ; tf.add(1, 2.5) ; tf.add(x, [1, 2]) ; tf.sqrt(4)
+tf.cast(x, tf.string) ; tf.zeros([-1])
 """
 OPERATORS = """
-x + 1 ; 1 - x ; i + 1.5 ; x + np.ones(2) ; np.ones(2) * x ; np.float64(2) * x ; i / 2 ; i / 2.0 ; x / i ; i // 2 ; -i % 3
-2**i ; x ** 2 ; i // 0 ; x == None ; x != None ; x == "a" ; i == 1.5 ; x == i ; i == [1, 3] ; i == [1, 2, 3] ; x < 2 ; 2 <= x
-x + None ; c("a") + "b" ; ~(x > 1) ; (x > 1) & True ; (x > 1) | False ; (x > 1) ^ True ; abs(-x) ; abs(c(3 + 4j)) ; x @ x
-x[None] @ x[:, None] ; v + v ; 2 * v ; v[0] ; -v ; v == x ; hash(x) ; hash(v) ; x.ref() == x.ref() ; x.ref() == (x + 0).ref()
-bool(x) ; bool(c([1])) ; bool(c(0.0)) ; int(c(1.5)) ; float(c(2)) ; len(x) ; len(c(1)) ; iter(c(1)) ; list(i) ; range(c(3))
+x + 1 ; 1 - x ; i + 1.5 ; x + np.ones(2) ; np.ones(2) * x ; np.float64(2) * x ; i / 2 ; i / 2.0 ; x / i ; i // 2
+-i % 3 ; 2**i ; x ** 2 ; i // 0 ; x == None ; x != None ; x == "a" ; i == 1.5 ; x == i ; i == [1, 3] ; i == [1, 2, 3]
+x < 2 ; 2 <= x ; x + None ; c("a") + "b" ; ~(x > 1) ; (x > 1) & True ; (x > 1) | False ; (x > 1) ^ True ; abs(-x)
+abs(c(3 + 4j)) ; x @ x ; x[None] @ x[:, None] ; v + v ; 2 * v ; v[0] ; -v ; v == x ; hash(x) ; hash(v)
+x.ref() == x.ref() ; x.ref() == (x + 0).ref() ; bool(x) ; bool(c([1])) ; bool(c(0.0)) ; int(c(1.5)) ; float(c(2))
+len(x) ; len(c(1)) ; iter(c(1)) ; list(i) ; range(c(3))
 """
 INDEXING = """
-m[1] ; m[-1, 2] ; m[1, 2, 3] ; m[:, 1] ; m[..., 1] ; m[None, 0, ..., None] ; m[::-1, 1:, ::2] ; m[:, 5:1:-1, -9:9] ; m[2:1]
-m[2] ; m[0, 0, 0, 0] ; m[::0] ; m[1.0] ; m[i] ; m[i[0]] ; m[c(0, tf.int64) : i[0]] ; m[np.int64(1)] ; m[2**40 :] ; m[..., ...]
+m[1] ; m[-1, 2] ; m[1, 2, 3] ; m[:, 1] ; m[..., 1] ; m[None, 0, ..., None] ; m[::-1, 1:, ::2] ; m[:, 5:1:-1, -9:9]
+m[2:1] ; m[2] ; m[0, 0, 0, 0] ; m[::0] ; m[1.0] ; m[i] ; m[i[0]] ; m[c(0, tf.int64) : i[0]] ; m[np.int64(1)]
+m[2**40 :] ; m[..., ...]
 """
 PRINTING = """
-str(x) ; str(c(1)) ; str(m) ; m ; c("a") ; c(["a"]) ; str(c("a")) ; c(1, tf.bfloat16) ; c([1], tf.bfloat16) ; v ; str(v)
-f"{c(1.5):.2f}" ; f"{x}" ; c(1.0).numpy() ; x.shape ; str(x.shape) ; str(tf.TensorShape(None)) ; x.dtype ; str(x.dtype)
-x.device ; x.ndim ; tf.TensorSpec([None, 2], name="a") ; tf.TensorShape([None, 2])[1:] + [3] ; tf.as_dtype(np.int8).min
-tf.as_dtype("half") ; tf.as_dtype(float) ; tf.as_dtype("nothing") ; tf.float32 == "float32" ; tf.complex64.real_dtype
+str(x) ; str(c(1)) ; str(m) ; m ; c("a") ; c(["a"]) ; str(c("a")) ; c(1, tf.bfloat16) ; c([1], tf.bfloat16) ; v
+str(v) ; f"{c(1.5):.2f}" ; f"{x}" ; c(1.0).numpy() ; x.shape ; str(x.shape) ; str(tf.TensorShape(None)) ; x.dtype
+str(x.dtype) ; x.device ; x.ndim ; tf.TensorSpec([None, 2], name="a") ; tf.TensorShape([None, 2])[1:] + [3]
+tf.as_dtype(np.int8).min ; tf.as_dtype("half") ; tf.as_dtype(float) ; tf.as_dtype("nothing") ; tf.float32 == "float32"
+tf.complex64.real_dtype
 """
 
 

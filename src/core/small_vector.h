@@ -118,7 +118,11 @@ class SmallVector {
   void copy_from(const SmallVector& other) {
     if constexpr (std::is_trivially_copyable_v<T>) {
       if (other.size_ <= N) {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"  // the unused bytes are copied, never read
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
         std::memcpy(static_cast<void*>(items_), other.items_, sizeof storage_);
+#pragma GCC diagnostic pop
         size_ = other.size_;
         return;
       }
