@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/thread_pool.h"
+#include "loops/transpose.h"
 #include "loops/walk.h"
 
 namespace ef::loops {
@@ -52,6 +53,10 @@ template <class T>
 
 template <class T>
 void copy_typed(T* to, Strided out, const T* from, Strided in, int64_t rows, int64_t columns) {
+  if constexpr (std::is_integral_v<T>) {
+    if (out.column == 1 && in.row == 1 && transpose_block(sizeof(T), to, out.row, from, in.column, rows, columns))
+      return;
+  }
   bool contiguous = out.column == 1 && in.column == 1;
   if (columns < 4 && rows > columns && (!contiguous || columns == 1)) {  // loop innermost over the longer side
     return copy_typed(to, {out.column, out.row}, from, {in.column, in.row}, columns, rows);
@@ -67,6 +72,19 @@ void copy_typed(T* to, Strided out, const T* from, Strided in, int64_t rows, int
 #pragma GCC unroll 4
       for (int64_t column = 0; column < columns; ++column) to[column * out.column] = from[column * in.column];
     }
+  }
+}
+
+template <class T>
+void gather_typed(T* out, const T* source, const int64_t* offsets, int64_t count, int64_t width) {
+  constexpr int64_t kAhead = 8;
+  if (width == 1) {
+    for (int64_t row = 0; row < count; ++row) out[row] = offsets[row] < 0 ? T{} : source[offsets[row]];
+    return;
+  }
+  for (int64_t row = 0; row < count; ++row, out += width) {
+    __builtin_prefetch(source + std::max<int64_t>(offsets[std::min(row + kAhead, count - 1)], 0));
+    offsets[row] < 0 ? void(std::fill_n(out, width, T{})) : copy_run(out, source + offsets[row], width);
   }
 }
 
@@ -119,9 +137,16 @@ void copy_region(const Tensor& to, const Region& to_region, const Tensor& from, 
   auto outer = walk.take_inner();
   transposes = transposes && outer.size > 1 && std::abs(outer.strides[1]) < std::abs(inner.strides[1]);
 
+  // A tile of a few short rows would cost more to start than to copy.
+  if (!transposes && outer.size * inner.size < 64 && !walk.axes.empty() && walk.axes.back().size > outer.size) {
+    std::swap(outer, walk.axes.back());
+  }
+
   constexpr int64_t kTileSize = 4096;
-  int64_t columns = std::min(inner.size, transposes ? std::max<int64_t>(32, 1024 / outer.size) : kTileSize);
-  int64_t rows = std::min(outer.size, kTileSize / columns), width = size_of(to.dtype());
+  int64_t width = size_of(to.dtype());
+  int64_t columns =
+      std::min(inner.size, transposes ? std::max<int64_t>(width > 2 ? 32 : 64, kTileSize / outer.size) : kTileSize);
+  int64_t rows = std::min(outer.size, kTileSize / columns);
   int64_t across = ceil_div(inner.size, columns), tiles = across * ceil_div(outer.size, rows);
   Strided out{outer.strides[0], inner.strides[0]}, in{outer.strides[1], inner.strides[1]};
   int64_t cost = rows * (columns * ceil_div(width, inner.strides[1] == 1 ? 4 : 1) + 8);
@@ -160,7 +185,18 @@ Tensor transposed(const Tensor& tensor, const Ints& order) {
 }
 
 Tensor broadcast_to(const Tensor& tensor, const Dims& dims) {
+  if (tensor.size() == 1 && dims.count() > 1) return filled(tensor, dims);
   return extract(tensor, Region(dims, broadcast_strides(tensor.dims(), dims.size())), dims);
+}
+
+Tensor filled(const Tensor& value, const Dims& dims) {
+  Tensor result = Tensor::empty(value.dtype(), dims);
+  by_width(value.dtype(), [&]<class T>() {
+    parallel_for(result.size(), ceil_div(sizeof(T), 4), [&](int64_t begin, int64_t end) {
+      std::fill_n(result.mutable_data<T>() + begin, end - begin, T(*value.data<T>()));
+    });
+  });
+  return result;
 }
 
 Tensor padded(const Tensor& tensor, const Ints& before, const Ints& after, const Tensor& border) {
@@ -209,21 +245,27 @@ void concatenate(const Tensor& to, std::span<const Tensor* const> parts, int64_t
 }
 
 void gather_rows(const Tensor& to, const Tensor& from, std::span<const int64_t> offsets, int64_t width) {
-  constexpr int64_t kAhead = 8;
   if (to.size() == 0) return;
   by_width(to.dtype(), [&]<class T>() {
     parallel_for(std::ssize(offsets), width + 8, [&](int64_t begin, int64_t end) {
-      const T* source = from.data<T>();
-      T* out = to.mutable_data<T>() + begin * width;
-      for (int64_t row = begin; row < end; ++row, out += width) {
-        if (offsets[row] < 0) {
-          std::fill_n(out, width, T{});
-        } else if (width == 1) {
-          *out = source[offsets[row]];
-        } else {
-          __builtin_prefetch(source + std::max<int64_t>(offsets[std::min(row + kAhead, end - 1)], 0));
-          copy_run(out, source + offsets[row], width);
-        }
+      gather_typed(to.mutable_data<T>() + begin * width, from.data<T>(), &offsets[begin], end - begin, width);
+    });
+  });
+}
+
+void gather_planes(const Tensor& to, const Tensor& from, std::span<const int64_t> offsets, int64_t width,
+                   int64_t planes, int64_t batches) {
+  if (to.size() == 0) return;
+  const int64_t each = std::ssize(offsets) / batches, plane_size = from.size() / planes, run = planes / batches;
+  by_width(to.dtype(), [&]<class T>() {
+    parallel_for(planes * each, width + 4, [&](int64_t begin, int64_t end) {
+      int64_t plane = begin / each, first = begin % each, batch = plane / run;
+      for (int64_t row = begin; row < end; first = 0) {
+        int64_t count = std::min(each - first, end - row);
+        gather_typed(to.mutable_data<T>() + row * width, from.data<T>() + plane * plane_size,
+                     &offsets[batch * each + first], count, width);
+        row += count;
+        batch += ++plane == (batch + 1) * run;
       }
     });
   });

@@ -29,6 +29,8 @@ void copy_region(const Tensor& to, const Region& to_region, const Tensor& from, 
 Tensor extract(const Tensor& from, const Region& region, const Dims& dims);
 Tensor transposed(const Tensor& tensor, const Ints& order);
 Tensor broadcast_to(const Tensor& tensor, const Dims& dims);
+// A new tensor with the scalar `value` everywhere.
+Tensor filled(const Tensor& value, const Dims& dims);
 // `border` is a scalar, or null for zeros.
 Tensor padded(const Tensor& tensor, const Ints& before, const Ints& after, const Tensor& border = {});
 // Joins tensors that are alike but for `axis`, which may be a new one.
@@ -36,6 +38,10 @@ void concatenate(const Tensor& to, std::span<const Tensor* const> parts, int64_t
 
 // Row i of `to` is the `width` elements of `from` at offsets[i]. A negative offset gives zeros.
 void gather_rows(const Tensor& to, const Tensor& from, std::span<const int64_t> offsets, int64_t width);
+// The same from each of `planes` equal parts of `from`. There is a list of offsets for each of `batches` runs of
+// planes.
+void gather_planes(const Tensor& to, const Tensor& from, std::span<const int64_t> offsets, int64_t width,
+                   int64_t planes, int64_t batches);
 
 // Single-threaded, on raw memory: `rows` x `columns` elements, with strides in elements.
 struct Strided {

@@ -5,6 +5,7 @@
 #include "core/thread_pool.h"
 #include "loops/copy.h"
 #include "loops/elementwise.h"
+#include "loops/scatter.h"
 #include "ops/defs/list.h"
 #include "ops/grad.h"
 
@@ -27,6 +28,20 @@ struct Fill final : Op {
 };
 EF_OP(Fill);
 
+// Always zeros, whatever `init` says, so that no result shows what the memory held before.
+struct Empty final : Op {
+  Empty() : Op(kNoGradient) {}
+
+  Input shape{this, "shape", DType::Int32};
+  TypeAttr dtype{this, "dtype", kPlain | kString};
+  Attr<bool> init{this, "init", false};
+  Output output{this, "output", dtype};
+
+  void contract(Contract& c) const override { c.set(output, c.shape(shape)); }
+  void cpu(Call& k) const override { k.set(output, Tensor::zeros(k[dtype], k.dims(output))); }
+};
+EF_OP(Empty);
+
 struct FillLike final : Op {
   FillLike(double number, DTypeSet types) : Op(kNoGradient), number(number), T(this, "T", types) {}
 
@@ -44,6 +59,24 @@ struct FillLike final : Op {
 };
 EF_OP_AS(ZerosLike, FillLike(0, kPlain | kString | kVariant));
 EF_OP_AS(OnesLike, FillLike(1, kPlain));
+
+// first, first + step, and so on. Each is computed from its position, so rounding errors do not add up.
+Tensor progression(const Tensor& first, const Tensor& step, int64_t count) {
+  Tensor values = Tensor::empty(first.dtype(), {count});
+  dispatch<(kFloat - kHalves) | kIndex>(first.dtype(), [&]<class T>() {
+    parallel_for(count, 2, [&](int64_t begin, int64_t end) {
+      constexpr int kBlock = 8;  // a fixed length, and positions that fit int32, let the loop vectorise
+      const T origin = *first.data<T>(), stride = *step.data<T>();
+      T* out = values.mutable_data<T>();
+      int64_t i = begin;
+      for (; i + kBlock <= std::min<int64_t>(end, INT32_MAX); i += kBlock) {
+        for (int j = 0; j < kBlock; ++j) out[i + j] = origin + static_cast<T>(static_cast<int32_t>(i) + j) * stride;
+      }
+      for (; i < end; ++i) out[i] = origin + static_cast<T>(i) * stride;
+    });
+  });
+  return values;
+}
 
 struct Range final : Op {
   Range() : Op(kNoGradient) {}
@@ -63,16 +96,15 @@ struct Range final : Op {
     T from = *wide(c, start).data<T>(), to = *wide(c, limit).data<T>(), step = *wide(c, delta).data<T>();
     if (step == 0) c.fail(delta, "must not be 0");
     if (step > 0 ? from > to : from < to) c.fail(delta, "is {}, which leads away from {} to {}", step, from, to);
-    double count = 0;
     if constexpr (std::is_integral_v<T>) {
-      auto span = static_cast<uint64_t>(step > 0 ? to - from : from - to),
-           stride = static_cast<uint64_t>(std::abs(step));
-      count = span == 0 ? 0 : static_cast<double>((span - 1) / stride + 1);
+      auto span = static_cast<uint64_t>(step > 0 ? to - from : from - to);
+      uint64_t count = span == 0 ? 0 : (span - 1) / static_cast<uint64_t>(step > 0 ? step : -step) + 1;
+      if (count <= INT64_MAX) return static_cast<int64_t>(count);
     } else {
-      count = std::ceil(std::abs((to - from) / step));
+      T count = std::ceil(std::abs((to - from) / step));
+      if (count < 0x1p63) return static_cast<int64_t>(count);
     }
-    if (!(count < 0x1p53)) c.fail(limit, "is {}, too far from {} for steps of {}", to, from, step);
-    return static_cast<int64_t>(count);
+    c.fail(limit, "is {}, too far from {} for steps of {}", to, from, step);
   }
 
   void contract(Contract& c) const override {
@@ -89,20 +121,40 @@ struct Range final : Op {
   void cpu(Call& k) const override {
     Tensor from = wide(k, start), step = wide(k, delta);
     if (k[Tidx] == DType::Int32) from = k[start], step = k[delta];
-    Tensor values = Tensor::empty(from.dtype(), k.dims(output));
-    dispatch<kWide | kInt32>(from.dtype(), [&]<class T>() {
-      parallel_for(values.size(), 2,
-                   [&, first = *from.data<T>(), stride = *step.data<T>()](int64_t begin, int64_t end) {
-                     T* out = values.mutable_data<T>();
-                     for (int64_t i = begin; i < end; ++i) out[i] = first + static_cast<T>(i) * stride;
-                   });
-    });
-    k.set(output, loops::cast(values, k[Tidx]));
+    k.set(output, loops::cast(progression(from, step, k.dims(output)[0]), k[Tidx]));
   }
 
   static constexpr DTypeSet kWide = (kFloat - kHalves) | kInt64;
 };
 EF_OP(Range);
+
+struct LinSpace final : Op {
+  LinSpace() : Op(kNoGradient) {}
+
+  TypeAttr T{this, "T", kFloat}, Tidx{this, "Tidx", kIndex, DType::Int32};
+  Input start{this, "start", T}, stop{this, "stop", T}, num{this, "num", Tidx};
+  Output output{this, "output", T};
+
+  void contract(Contract& c) const override {
+    c.require_scalar(start);
+    c.require_scalar(stop);
+    std::optional<int64_t> count = c.scalar_int(num);
+    if (count && *count < 1) c.fail(num, "is {}, but must be positive", *count);
+    c.set(output, {count.value_or(kUnknown)});
+  }
+  void cpu(Call& k) const override {
+    const int64_t gaps = k.dims(output)[0] - 1;
+    const Tensor first = loops::widen(k[start]), last = loops::widen(k[stop]);
+    dispatch<kFloat - kHalves>(first.dtype(), [&]<class Real>() {
+      Real step = (*last.data<Real>() - *first.data<Real>()) / static_cast<Real>(gaps);
+      Tensor values = progression(first, Tensor::scalar(step), gaps + 1);
+      values.mutable_data<Real>()[gaps] = *last.data<Real>();
+      values.mutable_data<Real>()[0] = *first.data<Real>();
+      k.set(output, loops::cast(values, k[T]));
+    });
+  }
+};
+EF_OP(LinSpace);
 
 // Indices outside [0, depth) give a row of off_value.
 struct OneHot final : Op {
@@ -126,14 +178,19 @@ struct OneHot final : Op {
   }
   void cpu(Call& k) const override {
     const Dims& dims = k.dims(output);
-    const Tensor &result = k.out(output), hot = loops::cast(k[indices], DType::Int64);
-    loops::copy_region(result, loops::Region(dims), k[off_value], {dims, Ints(dims.size(), 0)});
-    int64_t at = k.axis(axis, k[axis], dims.rank()), inner = dims.from(at + 1).count();
-    for (int64_t i = 0; i < hot.size(); ++i) {
-      int64_t index = hot.data<int64_t>()[i], offset = (i / inner * dims[at] + index) * inner + i % inner;
-      if (index < 0 || index >= dims[at]) continue;
-      copy_elements(k[T], result.mutable_data() + offset * size_of(k[T]), k[on_value].data(), 1);
+    Tensor result = loops::filled(k[off_value], dims), hot = loops::cast(k[indices], DType::Int64);
+    const int64_t at = k.axis(axis, k[axis], dims.rank()), inner = dims.from(at + 1).count(), size = dims[at];
+    const int64_t* next = hot.data<int64_t>();
+    Ints offsets;
+    offsets.reserve(hot.size());
+    for (int64_t start = 0; start < result.size(); start += size * inner) {
+      for (int64_t i = 0; i < inner; ++i) {
+        int64_t index = *next++;
+        if (index >= 0 && index < size) offsets.push_back(start + index * inner + i);
+      }
     }
+    loops::scatter_rows(loops::Combine::Assign, result, offsets, 1, k[on_value]);
+    k.set(output, std::move(result));
   }
 };
 EF_OP(OneHot);

@@ -14,8 +14,9 @@ struct AxisGather {
     if (!source.ranked() || !picks.ranked()) return Dims::unranked();
     if (batch_dims > axis) invalid("batch_dims is {}, but must not exceed the axis, {}", batch_dims, axis);
     Dims batch = source.first(batch_dims);
-    if (!batch.fits(picks.first(batch_dims)))
+    if (!batch.fits(picks.first(batch_dims))) {
       c.fail(indices, "has shape {}, but must begin with the batch {}", picks, batch);
+    }
     return batch.merged(picks.first(batch_dims)) + source.between(batch_dims, axis) + picks.from(batch_dims) +
            source.from(axis + 1);
   }
@@ -26,24 +27,30 @@ struct AxisGather {
     if (result.size() == 0) return;
     int64_t planes = dims.first(axis).count(), batches = dims.first(batch_dims).count();
     if (planes == 1) return loops::gather_rows(result, source, picked.offsets(), picked.width);
-    Rows rows(result.size() / picked.width, picked.width);
-    int64_t each = k[indices].size() / batches, *offset = rows.offsets().data();
-    for (int64_t plane = 0; plane < planes; ++plane) {
-      const int64_t* picks = picked.offsets().data() + plane / (planes / batches) * each;
-      for (int64_t i = 0, start = plane * dims[axis] * rows.width; i < each; ++i) *offset++ = start + picks[i];
-    }
-    loops::gather_rows(result, source, rows.offsets(), rows.width);
+    loops::gather_planes(result, source, picked.offsets(), picked.width, planes, batches);
   }
 
   // Rows of the first axis give a sparse gradient, so that an embedding table's is the size of the batch.
   void gradient(Grad& g, const Input& source, const Value& indices, const Value& dy) const {
     if (axis == 0) {
       Value shape = shape_of(g.saved(source)), flat = reshape(indices, int_vector({-1}));
+      if (flat.dtype() == DType::Int16) flat = cast(flat, DType::Int32);
       return g.set_rows(source, {reshape(dy, concat({shape_of(flat), slice_from(shape, 1)})), flat, shape});
     }
-    g.set(source, gradient_of_moves(g.saved(source), dy, [&](const Value& positions) {
-            return emit<"GatherV2">({positions, indices, Value(Tensor::scalar(axis))}, {{"batch_dims", batch_dims}});
-          }));
+    g.set(source, dense_gradient(g.saved(source), indices, Tensor::scalar(axis), batch_dims, dy));
+  }
+
+  // Gathers the numbers of the slices, up to and including `axis`, to learn where each slice of `dy` belongs.
+  static Value dense_gradient(const Value& source, const Value& indices, const Value& axis, int64_t batch_dims,
+                              const Value& dy) {
+    Value shape = shape_of(source, DType::Int64), zero = int_vector({0}), last = constant(-1, DType::Int32);
+    Value end = emit<"FloorMod">({cast(axis, DType::Int32), emit<"Size">({shape})}) + int_vector({1});
+    Value outer = emit<"Slice">({shape, zero, end}), inner = emit<"Slice">({shape, end, int_vector({-1})});
+    Value count = emit<"Prod">({outer, zero});
+    Value numbers = reshape(emit<"Range">({constant(0, DType::Int64), count, constant(1, DType::Int64)}), outer);
+    Value rows = emit<"GatherV2">({numbers, indices, last}, {{"batch_dims", batch_dims}});
+    Value flat = concat({reshape(count, int_vector({1})), inner});
+    return reshape(emit<"ScatterNd">({emit<"ExpandDims">({rows, last}), dy, flat}), shape);
   }
 };
 
@@ -69,17 +76,37 @@ struct GatherV2 final : Op {
 
   void contract(Contract& c) const override {
     c.require_rank_at_least(params, c[params], 1);
-    c.set(output, c.scalar_int(axis) ? gather(c).shape(c, c[params], indices) : Dims::unranked());
+    if (c.scalar_int(axis)) return void(c.set(output, gather(c).shape(c, c[params], indices)));
+    int64_t added = c[indices].rank() - 1 - checked_batch_dims(c, batch_dims, indices);
+    c.set(output,
+          c[params].ranked() && c[indices].ranked() ? Dims::unknown(c[params].rank() + added) : Dims::unranked());
   }
   void cpu(Call& k) const override { gather(k).run(k, k.out(output), k[params], indices); }
   void gradient(Grad& g) const override {
     if (g.input(axis).concrete()) return gather(g).gradient(g, params, g.saved(indices), g[output]);
-    g.set(params, gradient_of_moves(g.saved(params), g[output], [&](const Value& positions) {
-            return emit_like(*this, g, {positions, g.saved(indices), g.saved(axis)});
-          }));
+    g.set(params,
+          AxisGather::dense_gradient(g.saved(params), g.saved(indices), g.saved(axis), g[batch_dims], g[output]));
   }
 };
 EF_OP(GatherV2);
+
+struct Gather final : Op {
+  Gather() : Op(kRearranges) {}
+
+  Attr<bool> validate_indices{this, "validate_indices", true};  // they always are
+  TypeAttr Tparams{this, "Tparams", kAny}, Tindices{this, "Tindices", kIndex};
+  Input params{this, "params", Tparams}, indices{this, "indices", Tindices};
+  Output output{this, "output", Tparams};
+  static constexpr AxisGather kRows{0, 0};
+
+  void contract(Contract& c) const override {
+    c.require_rank_at_least(params, c[params], 1);
+    c.set(output, kRows.shape(c, c[params], indices));
+  }
+  void cpu(Call& k) const override { kRows.run(k, k.out(output), k[params], indices); }
+  void gradient(Grad& g) const override { kRows.gradient(g, params, g.saved(indices), g[output]); }
+};
+EF_OP(Gather);
 
 struct ResourceGather final : Op {
   Attr<int64_t> batch_dims{this, "batch_dims", 0};
@@ -95,7 +122,7 @@ struct ResourceGather final : Op {
   }
 
   void contract(Contract& c) const override {
-    c.require_rank_at_least(resource, c[resource], gather(c).axis + 1);
+    c.require_rank_at_least(resource, c[resource], std::min(gather(c).axis, kMaxRank) + 1);
     c.set(output, gather(c).shape(c, c[resource], indices));
   }
   void cpu(Call& k) const override { gather(k).run(k, k.out(output), k[resource], indices); }

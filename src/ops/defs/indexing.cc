@@ -55,13 +55,13 @@ Rows checked_rows(const Site& site, const Input& indices, const Dims& batch, int
   std::atomic<bool> any_outside = false;
   dispatch<kIndex | kInt16 | only(DType::UInt16)>(given.dtype(), [&]<class Index>() {
     parallel_for(std::ssize(offsets), 4 * depth + 4, [&](int64_t begin, int64_t end) {
-      if (fill_offsets(&offsets[begin], given.data<Index>() + begin * depth, end - begin, depth, dims.data(), width))
-        return;
-      any_outside = true;
+      const Index* first = given.data<Index>() + begin * depth;
+      if (!fill_offsets(&offsets[begin], first, end - begin, depth, dims.data(), width)) any_outside = true;
     });
   });
-  if (any_outside && !ignore_bad)
+  if (any_outside && !ignore_bad) {
     report(site, indices, std::ranges::find(offsets, -1) - offsets.begin(), batch, depth, dims);
+  }
   return rows;
 }
 

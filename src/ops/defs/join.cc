@@ -15,6 +15,14 @@ Value join(const Op& op, const Grad& g, const OutputList& parts, const Value* ax
   return emit_all(op, pointers_to(args), attrs)[0];
 }
 
+// The size of an axis, which may be negative.
+Value size_along(const Value& x, const Value& axis) {
+  if (axis.tensor.concrete() && x.dims().known()) {
+    return Tensor::scalar(x.dims()[(axis.tensor.int_at(0) + x.dims().rank()) % x.dims().rank()]);
+  }
+  return emit<"Gather">({shape_of(x, DType::Int64), emit<"FloorMod">({axis, rank_of(x)})});
+}
+
 // Cuts `whole` into the outputs, whose shapes give the sizes. Unless `stacked`, they keep the axis.
 void cut(Call& k, const Tensor& whole, const OutputList& parts, int64_t axis, bool stacked) {
   for (int64_t i = 0, begin = 0; i < k.outputs.size(); ++i) {
@@ -25,16 +33,14 @@ void cut(Call& k, const Tensor& whole, const OutputList& parts, int64_t axis, bo
   }
 }
 
-struct ConcatV2 final : Op {
-  ConcatV2() : Op(kRearranges) {}
+struct Concatenation : Op {
+  explicit Concatenation(unsigned traits = 0) : Op(traits) {}
 
   Count N{this, "N", 2};
-  TypeAttr T{this, "T", kAny}, Tidx{this, "Tidx", kIndex, DType::Int32};
-  InputList values{this, "values", T, N};
-  Input axis{this, "axis", Tidx};
+  TypeAttr T{this, "T", kAny};
   Output output{this, "output", T};
 
-  void contract(Contract& c) const override {
+  void set_joined(Contract& c, const InputList& values, const Input& axis) const {
     int64_t rank = kUnknown;
     for (const Tensor* value : c.list(values)) rank = merge_sizes(rank, value->rank());
     if (rank == 0) c.fail(values, "are scalars, which have no axis to join along; use tf.stack");
@@ -48,22 +54,71 @@ struct ConcatV2 final : Op {
     }
     c.set(output, dims.with(along, total));
   }
-  void cpu(Call& k) const override {
+  void join(Call& k, const InputList& values, const Input& axis) const {
     loops::concatenate(k.out(output), k.list(values), k.axis(axis, k[axis].int_at(0), k.dims(output).rank()));
   }
-  void gradient(Grad& g) const override {
+  void split_gradient(Grad& g, const InputList& values, const Input& axis) const {
     Value dy = g[output], along = cast(g.saved(axis), DType::Int32);
-    Value position = emit<"FloorMod">({along, rank_of(dy)});
     Values sizes;
-    for (int64_t i = 0; i < g.count(values); ++i) {
-      sizes.push_back(emit<"GatherV2">({shape_of(g.saved(values, i)), position, Value(Tensor::scalar(0))}));
-    }
+    for (int64_t i = 0; i < g.count(values); ++i) sizes.push_back(size_along(g.saved(values, i), along));
     Value splits = emit_all(op_for<"Pack">(), pointers_to(sizes))[0];
     Values parts = emit_all(op_for<"SplitV">(), {dy, splits, along}, {{"num_split", sizes.size()}});
     for (int64_t i = 0; i < parts.size(); ++i) g.set(values, parts[i], i);
   }
 };
+
+struct ConcatV2 final : Concatenation {
+  ConcatV2() : Concatenation(kRearranges) {}
+
+  TypeAttr Tidx{this, "Tidx", kIndex, DType::Int32};
+  InputList values{this, "values", T, N};
+  Input axis{this, "axis", Tidx};
+
+  void contract(Contract& c) const override { set_joined(c, values, axis); }
+  void cpu(Call& k) const override { join(k, values, axis); }
+  void gradient(Grad& g) const override { split_gradient(g, values, axis); }
+};
 EF_OP(ConcatV2);
+
+struct Concat final : Concatenation {
+  Input concat_dim{this, "concat_dim", DType::Int32};
+  InputList values{this, "values", T, N};
+
+  void contract(Contract& c) const override { set_joined(c, values, concat_dim); }
+  void cpu(Call& k) const override { join(k, values, concat_dim); }
+  void gradient(Grad& g) const override { split_gradient(g, values, concat_dim); }
+};
+EF_OP(Concat);
+
+// Where each of the tensors with these shapes begins in their concatenation.
+struct ConcatOffset final : Op {
+  Count N{this, "N", 2};
+  TypeAttr shape_type{this, "shape_type", kIndex, DType::Int32};
+  Input concat_dim{this, "concat_dim", DType::Int32};
+  InputList shape{this, "shape", shape_type, N};
+  OutputList offset{this, "offset", shape_type, N};
+
+  void contract(Contract& c) const override {
+    c.require_scalar(concat_dim);
+    Dims dims = Dims::unknown(1);
+    for (int64_t i = 0; i < c.count(shape); ++i) dims = c.require(shape, dims, i);
+    for (int64_t i = 0; i < c.count(shape); ++i) c.set(offset, dims);
+  }
+  void cpu(Call& k) const override {
+    const Dims first = k[shape].ints();
+    int64_t along = k.axis(concat_dim, k[concat_dim].int_at(0), first.size());
+    Ints start(first.size(), 0);
+    for (int64_t i = 0; i < k.count(shape); ++i) {
+      Dims dims = k.input(shape, i).ints();
+      if (dims[along] < 0 || !(dims.with(along, 0) == first.with(along, 0))) {
+        k.fail(shape, "holds {} and {}, which do not join along axis {}", Ints(first), Ints(dims), along);
+      }
+      k.set(offset, Tensor::vector(k[shape_type], start), i);
+      start[along] = add_sizes(start[along], dims[along]);
+    }
+  }
+};
+EF_OP(ConcatOffset);
 
 struct Pack final : Op {
   Pack() : Op(kRearranges) {}
@@ -103,21 +158,23 @@ struct Unpack final : Op {
     Dims dims = c[value];
     if (dims.ranked()) {
       int64_t along = c.axis(axis, c[axis], dims.rank());
-      if (!sizes_fit(dims[along], c[num]))
+      if (!sizes_fit(dims[along], c[num])) {
         c.fail(value, "has shape {}, but axis {} must have size {}", dims, along, c[num]);
+      }
       dims.erase(along);
     }
     for (int64_t i = c.output_list_length(); i > 0; --i) c.set(output, dims);
   }
   void cpu(Call& k) const override { cut(k, k[value], output, k.axis(axis, k[axis], k[value].rank()), true); }
   void gradient(Grad& g) const override {
+    if (g.results.empty()) return;
     g.set(value, join(op_for<"Pack">(), g, output, nullptr, {{"axis", g[axis]}}));
   }
 };
 EF_OP(Unpack);
 
 struct Splitting : Op {
-  Splitting() : Op(kRearranges) {}
+  explicit Splitting(unsigned traits = 0) : Op(traits) {}
 
   Count num_split{this, "num_split", 1};
   TypeAttr T{this, "T", kAny};
@@ -145,8 +202,9 @@ struct Split final : Splitting {
 
   void contract(Contract& c) const override {
     set_parts(c, value, split_dim, [&](int64_t size) {
-      if (size % c[num_split] > 0)
+      if (size % c[num_split] > 0) {
         c.fail(value, "has an axis of {}, which {} parts do not evenly divide", size, c[num_split]);
+      }
       return Ints(c[num_split], size == kUnknown ? kUnknown : size / c[num_split]);
     });
   }
@@ -156,6 +214,8 @@ struct Split final : Splitting {
 EF_OP(Split);
 
 struct SplitV final : Splitting {
+  SplitV() : Splitting(kRearranges) {}
+
   TypeAttr Tlen{this, "Tlen", kIndex | only(DType::Int8), DType::Int64};
   Input value{this, "value", T}, size_splits{this, "size_splits", Tlen}, split_dim{this, "split_dim", DType::Int32};
 

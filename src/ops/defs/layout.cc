@@ -1,8 +1,10 @@
-// Ops that reorder, repeat or pad elements.
+// Ops that reorder or repeat elements.
 #include <algorithm>
 
+#include "core/thread_pool.h"
 #include "loops/copy.h"
-#include "ops/defs/window.h"
+#include "loops/elementwise.h"
+#include "ops/grad.h"
 
 namespace ef {
 namespace {
@@ -10,6 +12,9 @@ namespace {
 using loops::Region;
 
 struct Transpose final : Op {
+  explicit Transpose(bool conjugates) : conjugates(conjugates) {}
+
+  bool conjugates;
   TypeAttr T{this, "T", kAny}, Tperm{this, "Tperm", kIndex, DType::Int32};
   Input x{this, "x", T}, perm{this, "perm", Tperm};
   Output y{this, "y", T};
@@ -30,15 +35,17 @@ struct Transpose final : Op {
     for (int64_t axis : order(c)) dims.push_back(from[axis]);
     c.set(y, dims);
   }
-  void cpu(Call& k) const override { k.set(y, loops::transposed(k[x], order(k))); }
+  void cpu(Call& k) const override {
+    Tensor result = loops::transposed(k[x], order(k));
+    k.set(y, conjugates && kComplex.has(k[T]) ? loops::evaluate(loops::Formula::Conj, {result}) : result);
+  }
   void gradient(Grad& g) const override {
-    Value rank = rank_of(g.saved(x)), axes = emit<"FloorMod">({cast(g.saved(perm), DType::Int32), rank});
-    Value positions = emit<"Range">({Value(Tensor::scalar(0)), rank, Value(Tensor::scalar(1))});
-    Value inverse = emit<"ScatterNd">({reshape(axes, int_vector({-1, 1})), positions, shape_of(positions)});
-    g.set(x, emit<"Transpose">({g[y], inverse}));
+    Value axes = emit<"FloorMod">({cast(g.saved(perm), DType::Int32), rank_of(g.saved(x))});
+    g.set(x, emit_like(*this, g, {g[y], emit<"InvertPermutation">({axes})}));
   }
 };
-EF_OP(Transpose);
+EF_OP_AS(Transpose, Transpose(false));
+EF_OP_AS(ConjugateTranspose, Transpose(true));
 
 struct ReverseV2 final : Op {
   ReverseV2() : Op(kRearranges) {}
@@ -71,6 +78,107 @@ struct ReverseV2 final : Op {
   void gradient(Grad& g) const override { g.set(tensor, emit<"ReverseV2">({g[output], g.saved(axis)})); }
 };
 EF_OP(ReverseV2);
+
+// Reverses the first seq_lengths[i] positions along `seq_dim`, for each position i along `batch_dim`.
+struct ReverseSequence final : Op {
+  TypeAttr T{this, "T", kPlain | kString}, Tlen{this, "Tlen", kIndex, DType::Int64};
+  Input input{this, "input", T}, seq_lengths{this, "seq_lengths", Tlen};
+  Output output{this, "output", T};
+  Attr<int64_t> seq_dim{this, "seq_dim"}, batch_dim{this, "batch_dim", 0};
+
+  void contract(Contract& c) const override {
+    Dims dims = c[input];
+    c.with_rank(seq_lengths, 1);
+    if (dims.ranked()) {
+      int64_t batch = c.axis(batch_dim, c[batch_dim], dims.rank());
+      if (c.axis(seq_dim, c[seq_dim], dims.rank()) == batch) c.fail(seq_dim, "must differ from batch_dim");
+      dims[batch] = c.require(seq_lengths, {dims[batch]})[0];
+    }
+    c.set(output, dims);
+  }
+  void cpu(Call& k) const override {
+    const Tensor &x = k[input], &result = k.out(output);
+    const Dims& dims = x.dims();
+    int64_t batch = k.axis(batch_dim, k[batch_dim], x.rank()), steps = k.axis(seq_dim, k[seq_dim], x.rank());
+    Ints lengths = k[seq_lengths].ints();
+    for (int64_t length : lengths) {
+      if (length < 0 || length > dims[steps])
+        k.fail(seq_lengths, "holds {}, which is not in [0, {}]", length, dims[steps]);
+    }
+    if (x.size() == 0) return;
+    // A line is all the steps of one position of the outer axes. Each step is a run of the inner ones.
+    Ints strides = dims.strides();
+    int64_t run = strides[std::max(batch, steps)], stride = strides[steps], between = stride / run;
+    int64_t width = size_of(x.dtype());
+    parallel_for(x.size() / (dims[steps] * run), dims[steps] * run + 64, [&](int64_t begin, int64_t end) {
+      for (int64_t line = begin; line < end; ++line) {
+        int64_t start = line / between * stride * dims[steps] + line % between * run;
+        int64_t length = lengths[start / strides[batch] % dims[batch]];
+        auto copy = [&](int64_t to, int64_t from, int64_t count, int64_t direction) {
+          if (count == 0) return;
+          loops::copy_block(x.dtype(), result.mutable_data() + (start + to * stride) * width, {stride, 1},
+                            x.data() + (start + from * stride) * width, {direction * stride, 1}, count, run);
+        };
+        copy(0, length - 1, length, -1);
+        copy(length, length, dims[steps] - length, 1);
+      }
+    });
+  }
+  void gradient(Grad& g) const override { g.set(input, emit_like(*this, g, {g[output], g.saved(seq_lengths)})); }
+};
+EF_OP(ReverseSequence);
+
+// Shifts along each axis, wrapping around. Shifts of the same axis add up.
+struct Roll final : Op {
+  TypeAttr T{this, "T", kPlain | kString}, Tshift{this, "Tshift", kIndex}, Taxis{this, "Taxis", kIndex};
+  Input input{this, "input", T}, shift{this, "shift", Tshift}, axis{this, "axis", Taxis};
+  Output output{this, "output", T};
+
+  void contract(Contract& c) const override {
+    c.require_rank_at_least(input, c[input], 1);
+    if (c.require(shift, c[axis]).rank() > 1) c.fail(shift, "has shape {}, but must be a scalar or a vector", c[shift]);
+    if (const Tensor* axes = c.value(axis); axes && c[input].ranked()) {
+      for (int64_t each : axes->ints()) c.axis(axis, each, c[input].rank());
+    }
+    c.set(output, c[input]);
+  }
+  void cpu(Call& k) const override {
+    Tensor x = k[input];
+    Ints shifts(x.rank(), 0), moved;
+    for (int64_t i = 0; i < k[axis].size() && x.size() > 0; ++i) {
+      int64_t along = k.axis(axis, k[axis].int_at(i), x.rank()), size = x.dims()[along];
+      shifts[along] = (shifts[along] + k[shift].int_at(i) % size + size) % size;
+    }
+    for (int64_t along = 0; along < x.rank(); ++along) {
+      if (shifts[along] != 0) moved.push_back(along);
+      if (moved.size() == kAxesAtOnce || (along + 1 == x.rank() && !moved.empty())) {
+        x = rolled(x, std::exchange(moved, {}), shifts);
+      }
+    }
+    k.set(output, std::move(x));
+  }
+  void gradient(Grad& g) const override {
+    g.set(input, emit<"Roll">({g[output], -cast(g.saved(shift), DType::Int64), g.saved(axis)}));
+  }
+
+  // Each axis cuts every piece in two.
+  static constexpr int64_t kAxesAtOnce = 4;
+  static Tensor rolled(const Tensor& x, const Ints& axes, const Ints& shifts) {
+    Tensor result = Tensor::empty(x.dtype(), x.dims());
+    for (int piece = 0; piece < 1 << axes.size(); ++piece) {
+      Region to(x.dims()), from = to;
+      for (int64_t i = 0; i < axes.size(); ++i) {
+        int64_t wrapped = shifts[axes[i]], rest = x.dims()[axes[i]] - wrapped;
+        bool wraps = piece >> i & 1;
+        to.slice(axes[i], wraps ? 0 : wrapped, wraps ? wrapped : rest);
+        from.slice(axes[i], wraps ? rest : 0, wraps ? wrapped : rest);
+      }
+      loops::copy_region(result, to, x, from);
+    }
+    return result;
+  }
+};
+EF_OP(Roll);
 
 struct BroadcastTo final : Op {
   TypeAttr T{this, "T", kAny}, Tidx{this, "Tidx", kIndex, DType::Int32};
@@ -123,137 +231,6 @@ struct Tile final : Op {
   }
 };
 EF_OP(Tile);
-
-struct Pad : Op {
-  TypeAttr T{this, "T", kAny}, Tpaddings{this, "Tpaddings", kIndex, DType::Int32};
-  Input input{this, "input", T}, paddings{this, "paddings", Tpaddings};
-  Output output{this, "output", T};
-
-  // The amounts before (side 0) or after (side 1) each axis.
-  Ints amounts(const Site& site, int64_t side) const {
-    Ints result;
-    for (int64_t i = side; i < site.input(paddings).size(); i += 2) result.push_back(site.input(paddings).int_at(i));
-    return result;
-  }
-
-  void contract(Contract& c) const override {
-    int64_t rank = c.require(paddings, {c[input].rank(), 2})[0];
-    KnownInts pads = c.ints(paddings);
-    if (!pads.sized) return void(c.set(output, Dims::unknown(c[input].rank())));
-    Dims dims = c.with_rank(input, rank);
-    for (int64_t i = 0; i < 2 * rank; ++i) {
-      if (pads.has(i) && pads.values[i] < 0) c.fail(paddings, "holds {}, but must not be negative", pads.values[i]);
-      dims[i / 2] = add_sizes(dims[i / 2], pads.has(i) ? pads.values[i] : kUnknown);
-    }
-    c.set(output, dims);
-  }
-  void cpu(Call& k) const override { k.set(output, loops::padded(k[input], amounts(k, 0), amounts(k, 1))); }
-  void gradient(Grad& g) const override {
-    Value before = emit_all(op_for<"Unpack">(), {g.saved(paddings)}, {{"num", 2}, {"axis", 1}})[0];
-    g.set(input, emit<"Slice">({g[output], before, shape_of(g.saved(input), g[Tpaddings])}));
-  }
-};
-EF_OP(Pad);
-
-struct PadV2 final : Pad {
-  Input constant_values{this, "constant_values", T};
-
-  void contract(Contract& c) const override {
-    c.require_scalar(constant_values);
-    Pad::contract(c);
-  }
-  void cpu(Call& k) const override {
-    k.set(output, loops::padded(k[input], amounts(k, 0), amounts(k, 1), k[constant_values]));
-  }
-  void gradient(Grad& g) const override {
-    Pad::gradient(g);
-    g.set_broadcast(constant_values, [&] {
-      return g[output] * emit<"PadV2">({zeros_like(g.saved(input)), g.saved(paddings), constant(1, g[T])});
-    });
-  }
-};
-EF_OP(PadV2);
-
-struct MirrorPad final : Pad {
-  enum class Mode { Reflect, Symmetric };
-  Choice<Mode> mode{this, "mode", {"REFLECT", "SYMMETRIC"}};
-
-  void contract(Contract& c) const override {
-    Pad::contract(c);
-    const Tensor* pads = c.value(paddings);
-    for (int64_t i = 0; pads && c[input].ranked() && i < pads->size(); ++i) {
-      int64_t size = c[input][i / 2], most = std::max<int64_t>(size - (c[mode] == Mode::Reflect), 0);
-      if (size == kUnknown || pads->int_at(i) <= most) continue;
-      c.fail(paddings, "holds {}, but an axis of size {} can mirror at most {}", pads->int_at(i), size, most);
-    }
-  }
-  // Each axis in turn mirrors what has been filled so far.
-  void cpu(Call& k) const override {
-    const Dims& from = k[input].dims();
-    const Tensor& result = k.out(output);
-    Ints before = amounts(k, 0), after = amounts(k, 1);
-    const Region whole(result.dims());
-    Region filled = whole;
-    for (int64_t axis = 0; axis < from.rank(); ++axis) filled.slice(axis, before[axis], from[axis]);
-    loops::copy_region(result, filled, k[input], Region(from));
-    for (int64_t axis = from.rank() - 1, edge = k[mode] == Mode::Reflect; axis >= 0; --axis) {
-      auto mirror = [&](int64_t to, int64_t source, int64_t count) {
-        loops::copy_region(result, Region(filled).slice(axis, to, count), result,
-                           Region(filled).slice(axis, source, count, -1));
-      };
-      mirror(-before[axis], before[axis] - 1 + edge, before[axis]);
-      mirror(from[axis], from[axis] - 1 - edge, after[axis]);
-      filled.slice(axis, -before[axis], whole.dims[axis]);
-    }
-  }
-  void gradient(Grad& g) const override {
-    g.set(input, gradient_of_moves(g.saved(input), g[output], [&](const Value& positions) {
-            return emit_like(*this, g, {positions, g.saved(paddings)});
-          }));
-  }
-};
-EF_OP(MirrorPad);
-
-// Moves blocks of block_size x block_size pixels out of the channels, or into them.
-struct BlockShuffle final : Op {
-  explicit BlockShuffle(bool to_space) : to_space(to_space) { block_size.minimum = 2; }
-
-  bool to_space;
-  TypeAttr T{this, "T", kAny};
-  Input input{this, "input", T};
-  Output output{this, "output", T};
-  Attr<int64_t> block_size{this, "block_size"};
-  DataFormat data_format{this};
-
-  void contract(Contract& c) const override {
-    Dims dims = data_format.channels_last(c, c.with_rank(input, 4));
-    for (int64_t axis = 1; axis < 4; ++axis) {
-      int64_t factor = axis < 3 ? c[block_size] : multiply_sizes(c[block_size], c[block_size]);
-      if (to_space == (axis < 3)) {
-        dims[axis] = multiply_sizes(dims[axis], factor);
-      } else if (dims[axis] != kUnknown) {
-        if (dims[axis] % factor)
-          c.fail(input, "has shape {}, but {} must be divisible by {}", c[input], dims[axis], factor);
-        dims[axis] /= factor;
-      }
-    }
-    c.set(output, data_format.restored(c, dims));
-  }
-  void cpu(Call& k) const override {
-    if (k[input].size() == 0) return void(k.out(output));
-    Tensor x = data_format.channels_last(k, k[input]);
-    Dims dims = data_format.channels_last(k, k.dims(output));
-    const Dims &coarse = to_space ? x.dims() : dims, &fine = to_space ? dims : x.dims();
-    int64_t rows = coarse[0] * coarse[1], block = k[block_size], line = block * fine[3];
-    Region blocks(to_space ? Dims{rows, coarse[2], block, line} : Dims{rows, block, coarse[2], line});
-    k.set(output, data_format.restored(k, loops::extract(x, blocks.permuted({0, 2, 1, 3}), dims)));
-  }
-  void gradient(Grad& g) const override {
-    g.set(input, emit_like(to_space ? op_for<"SpaceToDepth">() : op_for<"DepthToSpace">(), g, {g[output]}));
-  }
-};
-EF_OP_AS(DepthToSpace, BlockShuffle(true));
-EF_OP_AS(SpaceToDepth, BlockShuffle(false));
 
 }  // namespace
 }  // namespace ef

@@ -36,6 +36,20 @@ struct Shape final : ShapeQuery {
 };
 EF_OP(Shape);
 
+struct ShapeN final : Op {
+  ShapeN() : Op(kNoGradient) {}
+
+  Count N{this, "N", 1};
+  TypeAttr T{this, "T", kAny}, out_type{this, "out_type", kIndex, DType::Int32};
+  InputList input{this, "input", T, N};
+  OutputList output{this, "output", out_type, N};
+
+  void contract(Contract& c) const override {
+    for (const Tensor* each : c.inputs) set_shape_vector(c, output, each->dims());
+  }
+};
+EF_OP(ShapeN);
+
 struct Size final : ShapeQuery {
   TypeAttr out_type{this, "out_type", kIndex, DType::Int32};
   Output output{this, "output", out_type};
@@ -82,8 +96,9 @@ struct Reshape final : Reshaping {
     if (std::ranges::count(sizes.values, -1) > 1) c.fail(shape, "is {}, but only one size may be -1", sizes.values);
     const Dims& from = c[input];
     if (open > 1 || !from.known()) return void(c.set(output, dims));
-    if (open == 1 && (sizes.complete || !dims.contains(0)))
+    if (open == 1 && (sizes.complete || !dims.contains(0))) {
       dims[open_axis] = missing_size(from, dims.with(open_axis, 1));
+    }
     if (!sizes_fit(dims.count(), from.count())) {
       c.fail(input, "has shape {}, with {} values, but the requested shape is {}", from, from.count(), sizes.values);
     }
@@ -161,6 +176,21 @@ struct Bitcast final : Op {
   }
 };
 EF_OP(Bitcast);
+
+// The shape that two shapes broadcast to.
+struct BroadcastArgs final : Op {
+  TypeAttr T{this, "T", kIndex, DType::Int32};
+  Input s0{this, "s0", T}, s1{this, "s1", T};
+  Output r0{this, "r0", T};
+
+  void contract(Contract& c) const override {
+    Dims a = c.shape(s0), b = c.shape(s1), both = a;
+    if (!broadcast_with(both, b)) invalid("Incompatible shapes: {} vs. {}", a, b);
+    if (!c.deferred || !both.known()) return set_shape_vector(c, r0, both);
+    c.set(r0, {both.size()});  // the result is plain already, but the op must still run to check the other sizes
+  }
+};
+EF_OP(BroadcastArgs);
 
 // For each of two shapes, the axes of their broadcast along which a gradient must be summed.
 struct BroadcastGradientArgs final : Op {

@@ -51,12 +51,9 @@ struct Span {
 Span python_slice(int64_t size, std::optional<int64_t> start, std::optional<int64_t> stop, int64_t step) {
   int64_t low = step > 0 ? 0 : -1, high = size + low;
   auto resolved = [&](int64_t index) { return std::clamp(index < 0 ? index + size : index, low, high); };
-  int64_t first = start      ? resolved(*start)
-                  : step > 0 ? low
-                             : high,
-          last = stop       ? resolved(*stop)
-                 : step > 0 ? high
-                            : low;
+  int64_t first = step > 0 ? low : high, last = step > 0 ? high : low;
+  if (start) first = resolved(*start);
+  if (stop) last = resolved(*stop);
   bool empty = step > 0 ? last <= first : last >= first;
   if (step == 1) return {first, empty ? 0 : last - first, 1};
   return {first, empty ? 0 : (last - first + (step > 0 ? -1 : 1)) / step + 1, step};
@@ -218,6 +215,35 @@ struct StridedSliceGrad final : Op {
   void gradient(Grad& g) const override { g.set(dy, at.read(g, g[output])); }
 };
 EF_OP(StridedSliceGrad);
+
+struct TensorStridedSliceUpdate final : Op {
+  TypeAttr T{this, "T", kAny}, Index{this, "Index", kIndex};
+  Input input{this, "input", T};
+  Subscript at{this, Index};
+  Input value{this, "value", T};
+  Output output{this, "output", T};
+
+  void contract(Contract& c) const override {
+    at.check_assignable(c, c[input], value);
+    c.set(output, c[input]);
+  }
+  void cpu(Call& k) const override {
+    const Tensor assigned = k[value];
+    const loops::Region slice = at.region(k, k[input].dims());
+    Tensor result = k.take(input);
+    result.make_writable();
+    Subscript::assign(result, slice, assigned);
+    k.set(output, std::move(result));
+  }
+  void gradient(Grad& g) const override {
+    if (g.wants(input)) {
+      g.set(input, emit_like(*this, g,
+                             {g[output], g.saved(at.begin), g.saved(at.end), g.saved(at.strides), constant(0, g[T])}));
+    }
+    g.set_broadcast(value, [&] { return at.read(g, g[output]); });
+  }
+};
+EF_OP(TensorStridedSliceUpdate);
 
 struct ResourceStridedSliceAssign final : Op {
   TypeAttr T{this, "T", kAny}, Index{this, "Index", kIndex};
