@@ -137,37 +137,58 @@ struct Stage {
 
 constexpr int64_t kRowFanIn = 2048, kColumnFanIn = 32;
 
-void fold_row_pieces(Formula formula, const Tensor& result, const Tensor& input, Stage stage) {
+// Reads a stage's input, at most kRowFanIn elements at a time if they have to be prepared.
+class Reader {
+ public:
+  Reader(const Tensor& input, const Map* prepare)
+      : elements_(input.data()), width_(size_of(input.dtype())), prepare_(prepare) {}
+
+  const void* read(int64_t start, int64_t count) {
+    const void* elements = elements_ + start * width_;
+    if (!prepare_) return elements;
+    (*prepare_)(prepared_, &elements, 0, count);
+    return prepared_;
+  }
+
+ private:
+  const char* elements_;
+  int64_t width_;
+  const Map* prepare_;
+  alignas(64) char prepared_[kRowFanIn * sizeof(Complex128)];
+};
+
+void fold_row_pieces(Formula formula, const Tensor& result, const Tensor& input, const Map* prepare, Stage stage) {
   const auto* fold = loop_table().folds;
   while (fold->formula != formula) ++fold;
-  auto loop = loop_for(input.dtype(), fold->loops);
-  int64_t width = size_of(input.dtype());
+  auto loop = loop_for(result.dtype(), fold->loops);
+  int64_t width = size_of(result.dtype());
   parallel_for(result.size(), std::min(stage.length, kRowFanIn) + 8, [&](int64_t begin, int64_t end) {
-    char* out = result.mutable_data();
-    if (stage.kept == 1) {
-      return loop(out + begin * width, input.data() + begin * stage.length * width, end - begin, stage.length);
-    }
-    for (int64_t piece = begin; piece < end; ++piece) {
+    Reader reader(input, prepare);
+    int64_t together = stage.kept > 1 ? 1 : prepare ? kRowFanIn / stage.length : end - begin;
+    for (int64_t piece = begin; piece < end; piece += together) {
       int64_t row = piece / stage.kept, start = piece % stage.kept * kRowFanIn;
-      loop(out + piece * width, input.data() + (row * stage.length + start) * width, 1,
-           std::min(kRowFanIn, stage.length - start));
+      int64_t rows = std::min(together, end - piece), length = std::min(kRowFanIn, stage.length - start);
+      loop(result.mutable_data() + piece * width, reader.read(row * stage.length + start, rows * length), rows, length);
     }
   });
 }
 
 // Rows that are `kept` apart are combined, so the runs are long and contiguous even when the rows are short.
-void fold_columns(Formula formula, const Tensor& result, const Tensor& input, Stage stage) {
+void fold_columns(Formula formula, const Tensor& result, const Tensor& input, const Map* prepare, Stage stage) {
   constexpr int64_t kBlock = 1024;
-  const Map& map = map_of(formula, input.dtype());
-  int64_t width = size_of(input.dtype()), run = stage.kept * stage.inner, plane = stage.length * stage.inner;
+  const Map& map = map_of(formula, result.dtype());
+  int64_t width = size_of(result.dtype()), run = stage.kept * stage.inner, plane = stage.length * stage.inner;
   int64_t blocks = ceil_div(run, kBlock), cost = (std::min(run, kBlock) + 16) * ceil_div(stage.length, stage.kept);
   parallel_for(stage.outer * blocks, cost, [&](int64_t begin, int64_t end) {
+    Reader reader(input, prepare);
     for (int64_t item = begin; item < end; ++item) {
       int64_t outer = item / blocks, start = item % blocks * kBlock, size = std::min(kBlock, run - start);
       char* out = result.mutable_data() + (outer * run + start) * width;
-      const char* in = input.data() + outer * plane * width;
-      std::memcpy(out, in + start * width, size * width);
-      for (int64_t at = start + run; at < plane; at += run) map(out, out, in + at * width, std::min(size, plane - at));
+      std::memcpy(out, reader.read(outer * plane + start, size), size * width);
+      for (int64_t at = start + run; at < plane; at += run) {
+        int64_t count = std::min(size, plane - at);
+        map(out, out, reader.read(outer * plane + at, count), count);
+      }
     }
   });
 }
@@ -188,8 +209,9 @@ Tensor identity_of(Formula formula, DType dtype) {
 
 }  // namespace
 
-Tensor reduce(Formula formula, const Tensor& input, const Ints& reduced, const Dims& dims) {
-  if (input.size() == 0) return broadcast_to(identity_of(formula, input.dtype()), dims);
+Tensor reduce(Formula formula, const Tensor& input, const Ints& reduced, const Dims& dims, const Map* prepare) {
+  DType dtype = prepare ? prepare->result : input.dtype();
+  if (input.size() == 0) return broadcast_to(identity_of(formula, dtype), dims);
   const Dims& from = input.dims();
   int64_t result_size = dims.count(), inner = 1;
   Tensor partial;
@@ -202,13 +224,18 @@ Tensor reduce(Formula formula, const Tensor& input, const Ints& reduced, const D
       int64_t kept = inner == 1 ? ceil_div(length, kRowFanIn) : ceil_div(length, kColumnFanIn);
       Stage stage{source.size() / (length * inner), length, inner, kept};
       int64_t size = stage.outer * kept * inner;
-      Tensor next = Tensor::empty(input.dtype(), size == result_size ? dims : Dims{size});
-      (inner == 1 ? fold_row_pieces : fold_columns)(formula, next, source, stage);
+      Tensor next = Tensor::empty(dtype, size == result_size ? dims : Dims{size});
+      (inner == 1 ? fold_row_pieces : fold_columns)(formula, next, source, std::exchange(prepare, nullptr), stage);
       partial = std::move(next);
       length = kept;
     }
   }
-  return partial ? std::move(partial) : input.view(dims);
+  if (partial) return partial;
+  Tensor whole = input.view(dims);
+  if (!prepare) return whole;
+  partial = Tensor::empty(dtype, dims);
+  broadcast_map(*prepare, partial, std::array<const Tensor*, 1>{&whole});
+  return partial;
 }
 
 void softmax(const Tensor& result, const Tensor& logits, bool logarithm) {

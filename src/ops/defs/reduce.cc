@@ -1,9 +1,9 @@
 // Reductions along any set of axes.
 #include "loops/reduce.h"
 
-#include "core/scalar.h"
-#include "core/thread_pool.h"
+#include "loops/search.h"
 #include "ops/defs/elementwise.h"
+#include "ops/defs/positions.h"
 
 namespace ef {
 namespace {
@@ -51,9 +51,14 @@ struct Reduction : Op {
   }
 
   void cpu(Call& k) const override {
+    DType dtype = k[input].dtype();
+    k.set(output, loops::cast(reduce_as(k, kHalves.has(dtype) ? DType::Float32 : dtype), dtype));
+  }
+
+  Tensor reduce_as(const Call& k, DType wide) const {
     const Tensor& x = k[input];
-    if (!kHalves.has(x.dtype())) return k.set(output, loops::reduce(formula, x, reduced(k), k.dims(output)));
-    k.set(output, loops::cast(loops::reduce(formula, loops::widen(x), reduced(k), k.dims(output)), x.dtype()));
+    return loops::reduce(formula, x, reduced(k), k.dims(output),
+                         wide == x.dtype() ? nullptr : &loops::cast_map(x.dtype(), wide));
   }
 
   // Gives a result, or its gradient, a shape that broadcasts against the input.
@@ -93,20 +98,22 @@ struct Mean final : Reduction {
 
   void cpu(Call& k) const override {
     DType dtype = k[input].dtype();
-    Tensor x = kInteger.has(dtype) ? loops::cast(k[input], kSigned.has(dtype) ? DType::Int64 : DType::UInt64)
-                                   : loops::widen(k[input]);
-    Tensor total = loops::reduce(formula, x, reduced(k), k.dims(output));
-    int64_t count = x.size() / std::max<int64_t>(total.size(), 1);
-    Tensor divisor = loops::cast(Tensor::scalar(kInteger.has(dtype) ? std::max<int64_t>(count, 1) : count), x.dtype());
+    DType wide = kSigned.has(dtype)    ? DType::Int64
+                 : kInteger.has(dtype) ? DType::UInt64
+                 : kHalves.has(dtype)  ? DType::Float32
+                                       : dtype;
+    Tensor total = reduce_as(k, wide);
+    int64_t count = k[input].size() / std::max<int64_t>(total.size(), 1);
+    Tensor divisor = loops::cast(Tensor::scalar(kInteger.has(dtype) ? std::max<int64_t>(count, 1) : count), wide);
     k.set(output, loops::cast(loops::evaluate(Formula::Div, {total, divisor}), dtype));
   }
   void gradient(Grad& g) const override {
     auto size = [](const Value& x) { return cast(emit<"Size">({x}, {{"out_type", DType::Int64}}), DType::Float64); };
-    const Value dy = g[output], &x = g.saved(input);
+    const Value &x = g.saved(input), dy = widen(g[output]);
     Value share = x.dims().known() && dy.dims().known()
                       ? like(dy, static_cast<double>(dy.tensor.size()) / static_cast<double>(x.tensor.size()))
                       : cast(size(dy) / size(x), dy.dtype());
-    g.set(input, spread(g, dy * share));
+    g.set(input, spread(g, cast(dy * share, x.dtype())));
   }
 };
 EF_OP(Mean);
@@ -130,18 +137,58 @@ struct Prod final : Reduction {
 };
 EF_OP(Prod);
 
-// Ties share the gradient equally.
 struct Extremum final : Reduction {
   explicit Extremum(Formula formula) : Reduction(formula, kReal) {}
 
   void gradient(Grad& g) const override {
     const Value& x = g.saved(input);
-    Value chosen = cast(emit<"Equal">({x, with_kept_dims(g, g.saved(output))}), x.dtype());
-    g.set(input, chosen * (with_kept_dims(g, g[output]) / reduce_like(op_for<"Sum">(), g, chosen)));
+    g.set(input, share_among_ties(x, with_kept_dims(g, g.saved(output)), with_kept_dims(g, g[output]), g.saved(axes)));
   }
 };
 EF_OP_AS(Max, Extremum(Formula::Maximum));
 EF_OP_AS(Min, Extremum(Formula::Minimum));
+
+// The sum of the squared magnitudes, as float32 or float64.
+Tensor sum_of_squares(const Tensor& input, Ints reduced, const Dims& dims) {
+  Tensor x = kInteger.has(input.dtype()) ? loops::cast(input, DType::Float64) : loops::widen(input);
+  if (kComplex.has(x.dtype())) {
+    DType part = x.dtype() == DType::Complex64 ? DType::Float32 : DType::Float64;
+    if (x.size() == 0) return Tensor::zeros(part, dims);
+    x = x.view_as(part, x.dims() + Dims{2});
+    reduced.push_back(1);
+  }
+  return loops::reduce(Formula::Add, x, reduced, dims, &loops::map_of(Formula::Square, x.dtype()));
+}
+
+struct EuclideanNorm final : Reduction {
+  EuclideanNorm() : Reduction(Formula::Add, kNumeric) {}
+
+  void cpu(Call& k) const override {
+    Tensor norm = loops::evaluate(Formula::Sqrt, {sum_of_squares(k[input], reduced(k), k.dims(output))});
+    k.set(output, loops::cast(norm, k[input].dtype()));
+  }
+  void gradient(Grad& g) const override {
+    Value dy = g[output];
+    if (kComplex.has(dy.dtype())) dy = (dy + conj(dy)) * like(dy, 0.5);  // the norm's imaginary part is constant
+    g.set(input, g.saved(input) / with_kept_dims(g, g.saved(output)) * with_kept_dims(g, dy));
+  }
+};
+EF_OP(EuclideanNorm);
+
+// Half the sum of the squares.
+struct L2Loss final : Op {
+  TypeAttr T{this, "T", kFloat};
+  Input t{this, "t", T};
+  Output output{this, "output", T};
+
+  void contract(Contract& c) const override { c.set(output, {}); }
+  void cpu(Call& k) const override {
+    Tensor total = sum_of_squares(k[t], Ints(k[t].rank(), 1), {});
+    k.set(output, loops::cast(loops::evaluate(Formula::Mul, {total, loops::number(0.5, total.dtype())}), k[T]));
+  }
+  void gradient(Grad& g) const override { g.set(t, g.saved(t) * g[output]); }
+};
+EF_OP(L2Loss);
 
 // The first position of the extremum. NaN counts as the extremum, as it does for Max and Min.
 struct ArgExtremum final : Op {
@@ -158,11 +205,9 @@ struct ArgExtremum final : Op {
     c.require_rank_at_least(input, dims, 1);
     auto named = c.scalar_int(dimension);
     if (!dims.ranked() || !named) return void(c.set(output, dims.ranked() ? Dims::unknown(dims.rank() - 1) : dims));
-    int64_t axis = c.axis(dimension, *named, dims.rank()),
-            bits = 8 * size_of(c[output_type]) - kSigned.has(c[output_type]);
+    int64_t axis = c.axis(dimension, *named, dims.rank());
     if (dims[axis] == 0) c.fail(input, "has shape {}: reduction axis {} is empty", dims, axis);
-    if (dims[axis] > 0 && (dims[axis] - 1) >> bits)
-      c.fail(output_type, "cannot hold positions up to {}", dims[axis] - 1);
+    require_holds(c, output_type, dims[axis] - 1);
     dims.erase(axis);
     c.set(output, dims);
   }
@@ -170,22 +215,10 @@ struct ArgExtremum final : Op {
   void cpu(Call& k) const override {
     Tensor x = k[T] == DType::Bool ? k[input].view_as(DType::UInt8, k[input].dims()) : loops::widen(k[input]);
     int64_t axis = k.axis(dimension, k[dimension].int_at(0), x.rank());
-    int64_t length = x.dims()[axis], inner = x.dims().from(axis + 1).count();
     Ints flags(x.rank(), 0);
     flags[axis] = 1;
-    Tensor best = loops::reduce(formula, x, flags, k.dims(output)), found = Tensor::empty(DType::Int64, best.dims());
-    dispatch<kReal - kHalves>(x.dtype(), [&]<class Number>() {
-      parallel_for(best.size(), 2 * length, [&](int64_t begin, int64_t end) {
-        for (int64_t i = begin; i < end; ++i) {
-          const Number *value = x.data<Number>() + i / inner * length * inner + i % inner,
-                       wanted = best.data<Number>()[i];
-          int64_t position = 0;
-          while (position + 1 < length && *value != wanted && *value == *value) value += inner, ++position;
-          found.mutable_data<int64_t>()[i] = position;
-        }
-      });
-    });
-    k.set(output, loops::cast(found, k[output_type]));
+    Tensor best = loops::reduce(formula, x, flags, k.dims(output));
+    k.set(output, loops::cast(loops::first_positions(x, axis, best), k[output_type]));
   }
 };
 EF_OP_AS(ArgMax, ArgExtremum(Formula::Maximum));
