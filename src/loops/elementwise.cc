@@ -139,6 +139,11 @@ const Map& map_of(Formula formula, DType dtype) {
     add_math_maps(filled);
     add_arithmetic_maps(filled);
     add_logic_maps(filled);
+    add_transcendental_maps(filled);
+    add_statistical_maps(filled);
+    add_piecewise_maps(filled);
+    add_bit_maps(filled);
+    add_special_maps(filled);
     return &filled;
   }();
   return loop_for(dtype, table.maps[static_cast<int>(formula)]);

@@ -145,22 +145,14 @@ struct FloorDiv : Simd<kReal, 4> {
     else return floor(quotient);
   }
 };
-struct FloorMod : Scalar<kReal, 20> {
+// What is left after dividing towards zero, exactly. It has the sign of x.
+EF_OF V truncated_remainder(V x, V y) {
+  if constexpr (std::is_integral_v<V>) return x - Div::of(x, y) * y; else return fmod(x, y);
+}
+struct FloorMod : Simd<kReal, 4> {
   EF_OF V of(V x, V y) {
-    V rest;
-    if constexpr (std::is_integral_v<V>) rest = x - Div::of(x, y) * y; else rest = std::fmod(x, y);
-    return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
-  }
-};
-struct Pow : Scalar<kInexact | kSigned, 40> {
-  EF_OF V of(V x, V y) {
-    if constexpr (std::is_integral_v<V>) {
-      V product = 1;
-      for (; y > 0; y /= 2, x *= x) product *= y % 2 ? x : 1;
-      return product;
-    } else {
-      return y == V(0) ? V(1) : std::pow(x, y);
-    }
+    V rest = truncated_remainder(x, y);
+    return select(((rest < V(0)) & (y > V(0))) | ((rest > V(0)) & (y < V(0))), V(rest + y), rest);
   }
 };
 struct Maximum : Simd<kReal> { EF_OF V of(V x, V y) { return select((x > y) | is_nan(x), x, y); } };

@@ -6,7 +6,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace ef::loops::HWY_NAMESPACE {
-void add_arithmetic(MapTable& table) { EF_ARITHMETIC_FORMULAS(EF_ADD_MAPS) EF_ADD_MAPS(Pow) }
+void add_arithmetic(MapTable& table) { EF_ARITHMETIC_FORMULAS(EF_ADD_MAPS) }
 }  // namespace ef::loops::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

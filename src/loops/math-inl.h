@@ -24,6 +24,7 @@ struct Format {
   // ln 2 in two parts. The first is short enough that its product with any exponent is exact.
   static constexpr double kLn2High = kSingle ? 0x1.62e4p-1 : 0x1.62e42fefp-1;
   static constexpr double kLn2Low = kSingle ? 0x1.7f7d1cf79abcap-20 : 0x1.473de6af278edp-34;
+  static constexpr double kExpLimit = kSingle ? 110 : 760;  // beyond it, e^x is zero or infinite
 };
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -58,6 +59,17 @@ HWY_INLINE Pack<T> each_lane(Pack<T> x, Function function) {
   return load(lanes);
 }
 
+// Replaces the lanes that are `rare` by what a libm function gives.
+template <class T>
+HWY_INLINE Pack<T> with_rare_lanes(Pack<T> result, PackMask<T> rare, T (*function)(T, T), Pack<T> x, Pack<T> y) {
+  if (!any(rare)) return result;
+  T xs[kLanes<T>], ys[kLanes<T>];
+  store(x, xs);
+  store(y, ys);
+  for (int64_t i = 0; i < kLanes<T>; ++i) xs[i] = function(xs[i], ys[i]);
+  return select(rare, load(xs), result);
+}
+
 // Keeps NaN, which Highway's Min and Max do not.
 template <class T>
 HWY_INLINE Pack<T> clamped(Pack<T> x, double low, double high) {
@@ -70,6 +82,13 @@ template <class T>
 HWY_INLINE Pack<T> power_of_two(Pack<T> n) {
   using F = Format<T>;
   return Pack<T>::from_bits(hn::ShiftLeft<F::kMantissaBits>((n + Pack<T>(F::kRounder + F::kBias)).bits()));
+}
+
+// x * 2^n. Scaling in two steps reaches the subnormals and infinity.
+template <class T>
+HWY_INLINE Pack<T> times_power_of_two(Pack<T> x, Pack<T> n) {
+  Pack<T> half = floor(n * Pack<T>(0.5));
+  return x * power_of_two(half) * power_of_two(n - half);
 }
 
 // Splits e^x into 2^n * (1 + q), and returns q.
@@ -86,10 +105,8 @@ HWY_INLINE Pack<T> split_exp(Pack<T> x, Pack<T>& n) {
 template <class T>
 HWY_INLINE Pack<T> exp(Pack<T> x) {
   using V = Pack<T>;
-  constexpr double kLimit = Format<T>::kSingle ? 110 : 760;
-  V n, q = split_exp(clamped(x, -kLimit, kLimit), n);
-  V half = floor(n * V(0.5));  // scaling in two steps reaches the subnormals and infinity
-  return (q + V(1)) * power_of_two(half) * power_of_two(n - half);
+  V n, q = split_exp(clamped(x, -Format<T>::kExpLimit, Format<T>::kExpLimit), n);
+  return times_power_of_two(q + V(1), n);
 }
 
 template <class T>
@@ -102,21 +119,33 @@ HWY_INLINE Pack<T> expm1(Pack<T> x) {
   return any(large) ? select(large, exp(x), result) : result;
 }
 
+// The coefficients of 2 atanh(s), from the power `first` on.
+template <int kTerms>
+consteval std::array<double, kTerms> atanh_series(int first) {
+  std::array<double, kTerms> terms{};
+  for (int i = 0; i < kTerms; ++i) terms[i] = 2.0 / (first + 2 * i);
+  return terms;
+}
+
+// Splits a positive, normal, finite x into 2^n * m, with m between sqrt(1/2) and sqrt(2), and returns m.
+template <class T>
+HWY_INLINE Pack<T> split_binary(Pack<T> x, Pack<T>& n) {
+  using V = Pack<T>;
+  using F = Format<T>;
+  auto one = V(1).bits();
+  auto biased = hn::ShiftRight<F::kMantissaBits>(hn::Add(x.bits(), hn::Sub(one, V(std::numbers::sqrt2 / 2).bits())));
+  n = V::from_bits(hn::Or(biased, V(F::kRounder).bits())) - V(F::kRounder + F::kBias);
+  return V::from_bits(hn::Add(hn::Sub(x.bits(), hn::ShiftLeft<F::kMantissaBits>(biased)), one));
+}
+
 // The logarithm of a positive, normal, finite x * 2^shift.
 template <class T>
 HWY_INLINE Pack<T> log_of_normal(Pack<T> x, Pack<T> shift = Pack<T>(0)) {
   using V = Pack<T>;
   using F = Format<T>;
-  static constexpr auto kAtanhSeries = [] {
-    std::array<double, F::kSingle ? 4 : 10> terms{};
-    for (size_t i = 0; i < terms.size(); ++i) terms[i] = 2.0 / static_cast<double>(2 * i + 3);
-    return terms;
-  }();
-  // x = 2^n * m, with m between sqrt(1/2) and sqrt(2).
-  auto one = V(1).bits();
-  auto biased = hn::ShiftRight<F::kMantissaBits>(hn::Add(x.bits(), hn::Sub(one, V(std::numbers::sqrt2 / 2).bits())));
-  V m = V::from_bits(hn::Add(hn::Sub(x.bits(), hn::ShiftLeft<F::kMantissaBits>(biased)), one));
-  V n = V::from_bits(hn::Or(biased, V(F::kRounder).bits())) - V(F::kRounder + F::kBias) + shift;
+  static constexpr auto kAtanhSeries = atanh_series<(F::kSingle ? 4 : 10)>(3);
+  V n, m = split_binary(x, n);
+  n = n + shift;
   V f = m - V(1), s = f / (f + V(2)), z = s * s;
   V log_m = mul_add(s, mul_add(z, polynomial(z, kAtanhSeries), -f), f);
   return mul_add(n, V(F::kLn2High), mul_add(n, V(F::kLn2Low), log_m));
@@ -188,6 +217,17 @@ HWY_INLINE Pack<T> cos(Pack<T> x) {
   Pack<T> result = sine_cosine(x).cosine;
   auto far = abs(x) > Pack<T>(SineCosine<T>::kLimit);
   return any(far) ? select(far, each_lane(x, static_cast<T (*)(T)>(std::cos)), result) : result;
+}
+
+template <class T>
+HWY_INLINE Pack<T> fmod(Pack<T> x, Pack<T> y) {
+  using V = Pack<T>;
+  V size = abs(x), step = abs(y), steps = floor(size / step);
+  // A fused multiply-add gives the remainder exactly, once a quotient that was rounded up has been taken down.
+  steps = select(mul_add(-steps, step, size) < V(0), steps - V(1), steps);
+  auto exact = (steps < V(Format<T>::kRounder)) & (step < V(kInfinity));
+  if constexpr (!HWY_NATIVE_FMA) exact = exact & (size < step);
+  return with_rare_lanes<T>(copysign(mul_add(-steps, step, size), x), !exact, std::fmod, x, y);
 }
 
 }  // namespace ef::loops::HWY_NAMESPACE

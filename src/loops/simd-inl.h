@@ -73,9 +73,11 @@ template <class T> HWY_INLINE bool any(PackMask<T> a) { return !hn::AllFalse(hn:
 template <class T> HWY_INLINE Pack<T> abs(Pack<T> a) { return hn::Abs(a.raw); }
 template <class T> HWY_INLINE Pack<T> sqrt(Pack<T> a) { return hn::Sqrt(a.raw); }
 template <class T> HWY_INLINE Pack<T> floor(Pack<T> a) { return hn::Floor(a.raw); }
-template <class T> HWY_INLINE Pack<T> ceil(Pack<T> a) { return hn::Ceil(a.raw); }
-template <class T> HWY_INLINE Pack<T> rint(Pack<T> a) { return hn::Round(a.raw); }
 template <class T> HWY_INLINE Pack<T> copysign(Pack<T> a, Pack<T> sign) { return hn::CopySign(a.raw, sign.raw); }
+// Highway's SSSE3 rounding loses the sign of a zero.
+template <class T> HWY_INLINE Pack<T> signed_as(Pack<T> a, Pack<T> b) { return HWY_TARGET == HWY_SSSE3 ? copysign(a, b) : a; }
+template <class T> HWY_INLINE Pack<T> ceil(Pack<T> a) { return signed_as<T>(hn::Ceil(a.raw), a); }
+template <class T> HWY_INLINE Pack<T> rint(Pack<T> a) { return signed_as<T>(hn::Round(a.raw), a); }
 // clang-format on
 
 template <class T>

@@ -11,7 +11,10 @@ EF_OP_AS(Tanh, Unary(Formula::Tanh, kInexact, EF_DY { return emit<"TanhGrad">({c
 EF_OP_AS(Sigmoid, Unary(Formula::Sigmoid, kInexact, EF_DY { return emit<"SigmoidGrad">({conj(y), dy}); }));
 EF_OP_AS(Relu, Unary(Formula::Relu, kReal, EF_DY { return emit<"ReluGrad">({dy, y}); }, kFeatures));
 EF_OP_AS(Relu6, Unary(Formula::Relu6, kReal, EF_DY { return emit<"Relu6Grad">({dy, y}); }, kFeatures));
-EF_OP_AS(Softplus, Unary(Formula::Softplus, kFloat, EF_DY { return dy * emit<"Sigmoid">({x}); }, kFeatures));
+EF_OP_AS(Softplus, Unary(Formula::Softplus, kFloat, EF_DY { return emit<"SoftplusGrad">({dy, x}); }, kFeatures));
+EF_OP_AS(Softsign, Unary(Formula::Softsign, kFloat, EF_DY { return emit<"SoftsignGrad">({dy, x}); }, kFeatures));
+EF_OP_AS(Elu, Unary(Formula::Elu, kFloat, EF_DY { return emit<"EluGrad">({dy, y}); }, kFeatures));
+EF_OP_AS(Selu, Unary(Formula::Selu, kFloat, EF_DY { return emit<"SeluGrad">({dy, y}); }, kFeatures));
 
 // Its two inputs have one shape.
 struct Backward : Binary {
@@ -20,12 +23,29 @@ struct Backward : Binary {
 };
 
 // Here x is the forward op's result, and y its gradient.
+constexpr BinaryNames kResult{"y", "dy", "z"};
+
 EF_OP_AS(TanhGrad, Backward(
                        Formula::TanhGrad, kInexact, EF_DZ { return dz * conj(like(x, -2) * x * y); },
-                       EF_DZ { return emit<"TanhGrad">({conj(x), dz}); }, {"y", "dy", "z"}));
+                       EF_DZ { return emit<"TanhGrad">({conj(x), dz}); }, kResult));
 EF_OP_AS(SigmoidGrad, Backward(
                           Formula::SigmoidGrad, kInexact, EF_DZ { return dz * conj((like(x, 1) - x - x) * y); },
-                          EF_DZ { return emit<"SigmoidGrad">({conj(x), dz}); }, {"y", "dy", "z"}));
+                          EF_DZ { return emit<"SigmoidGrad">({conj(x), dz}); }, kResult));
+EF_OP_AS(SqrtGrad, Backward(
+                       Formula::SqrtGrad, kInexact, EF_DZ { return -conj(dz) * z / conj(x); },
+                       EF_DZ { return emit<"SqrtGrad">({conj(x), dz}); }, kResult));
+EF_OP_AS(RsqrtGrad, Backward(
+                        Formula::RsqrtGrad, kInexact, EF_DZ { return like(x, -1.5) * conj(dz * x * x) * y; },
+                        EF_DZ { return emit<"RsqrtGrad">({conj(x), dz}); }, kResult));
+
+struct ReciprocalGrad final : Backward {
+  ReciprocalGrad()
+      : Backward(
+            Formula::ReciprocalGrad, kInexact, EF_DZ { return like(x, -2) * conj(dz * x) * y; },
+            EF_DZ { return emit<"ReciprocalGrad">({conj(x), dz}); }, kResult) {}
+};
+EF_OP(ReciprocalGrad);
+EF_OP_AS(InvGrad, ReciprocalGrad);
 
 // And here x is the gradient, and y the features.
 constexpr BinaryNames kBackprops{"gradients", "features", "backprops"};
@@ -34,6 +54,22 @@ constexpr Binary::Partial kFlat = EF_DZ { return zeros_like(y); };
 EF_OP_AS(ReluGrad, Backward(Formula::ReluGrad, kReal, EF_DZ { return emit<"ReluGrad">({dz, y}); }, kFlat, kBackprops));
 EF_OP_AS(Relu6Grad,
          Backward(Formula::Relu6Grad, kReal, EF_DZ { return emit<"Relu6Grad">({dz, y}); }, kFlat, kBackprops));
+
+EF_OP_AS(SoftplusGrad, Backward(
+                           Formula::SoftplusGrad, kFloat, EF_DZ { return emit<"SoftplusGrad">({dz, y}); },
+                           EF_DZ { return emit<"SoftplusGrad">({dz * z, -y}); }, kBackprops));
+EF_OP_AS(SoftsignGrad,
+         Backward(
+             Formula::SoftsignGrad, kFloat, EF_DZ { return emit<"SoftsignGrad">({dz, y}); },
+             EF_DZ { return like(y, -2) * dz * z * emit<"Sign">({y}) / (like(y, 1) + emit<"Abs">({y})); }, kBackprops));
+
+// These two take the activations in place of the features.
+constexpr BinaryNames kOutputs{"gradients", "outputs", "backprops"};
+constexpr Binary::Partial kBelowZero = EF_DZ { return select(emit<"Less">({y, like(y, 0)}), dz * x, like(y, 0)); };
+
+EF_OP_AS(EluGrad, Backward(Formula::EluGrad, kFloat, EF_DZ { return emit<"EluGrad">({dz, y}); }, kBelowZero, kOutputs));
+EF_OP_AS(SeluGrad,
+         Backward(Formula::SeluGrad, kFloat, EF_DZ { return emit<"SeluGrad">({dz, y}); }, kBelowZero, kOutputs));
 
 struct LeakyRelu final : Op {
   TypeAttr T{this, "T", kFloat, DType::Float32};

@@ -42,9 +42,46 @@ EF_OP_AS(Div, Division(Formula::Div, kNumeric, kByDividend, kByDivisor));
 EF_OP_AS(RealDiv, Division(Formula::Div, kNumeric, kByDividend, kByDivisor));
 EF_OP_AS(FloorDiv, Division(Formula::FloorDiv, kReal, nullptr, nullptr));
 EF_OP_AS(FloorMod, Division(Formula::FloorMod, kReal, kSame, EF_DZ { return -dz * emit<"FloorDiv">({x, y}); }));
+EF_OP_AS(TruncateDiv, Division(Formula::TruncateDiv, kReal, nullptr, nullptr));
+
+constexpr Binary::Partial kByModulus = EF_DZ { return -dz * emit<"TruncateDiv">({x, y}); };
+
+EF_OP_AS(Mod, Division(Formula::TruncateMod, kFloat | kIndex, kSame, kByModulus));
+EF_OP_AS(TruncateMod, Division(Formula::TruncateMod, kFloat | kIndex, kSame, kByModulus));
+EF_OP_AS(MulNoNan, Binary(
+                       Formula::MulNoNan, kInexact, EF_DZ { return emit<"MulNoNan">({dz, conj(y)}); },
+                       EF_DZ { return emit<"MulNoNan">({conj(x), dz}); }));
 EF_OP_AS(DivNoNan, Binary(
                        Formula::DivNoNan, kInexact, EF_DZ { return emit<"DivNoNan">({dz, conj(y)}); },
                        EF_DZ { return -dz * conj(emit<"DivNoNan">({z, y})); }));
+
+// The next three are x * f(y), but 0 at x = 0 whatever f(y) is. Their slope in x is f(y), even at x = 0, unless f(y)
+// is not `defined` there. This gives 1 where the slope is f(y), and 0 elsewhere.
+Value sloped(const Value& x, const Value& defined) {
+  return cast(emit<"LogicalOr">({emit<"NotEqual">({x, like(x, 0)}), defined}), x.dtype());
+}
+
+Value has_logarithm(const Value& x) {
+  return kComplex.has(x.dtype()) ? emit<"NotEqual">({x, like(x, 0)}) : emit<"Greater">({x, like(x, 0)});
+}
+
+EF_OP_AS(Xlogy,
+         Binary(
+             Formula::Xlogy, kInexact, EF_DZ { return dz * conj(emit<"Xlogy">({sloped(x, has_logarithm(y)), y})); },
+             EF_DZ { return dz * conj(emit<"Xdivy">({x, y})); }));
+EF_OP_AS(Xlog1py, Binary(
+                      Formula::Xlog1py, kInexact,
+                      EF_DZ { return dz * conj(emit<"Xlog1py">({sloped(x, has_logarithm(y + like(y, 1))), y})); },
+                      EF_DZ { return dz * conj(emit<"Xdivy">({x, y + like(y, 1)})); }));
+EF_OP_AS(Xdivy, Binary(
+                    Formula::Xdivy, kInexact,
+                    EF_DZ { return dz * conj(emit<"Xdivy">({sloped(x, emit<"NotEqual">({y, like(y, 0)})), y})); },
+                    EF_DZ { return -dz * conj(emit<"Xdivy">({z, y})); }));
+
+// The first operand, here x, is the ordinate.
+EF_OP_AS(Atan2, Binary(
+                    Formula::Atan2, kFloat, EF_DZ { return dz * y / (x * x + y * y); },
+                    EF_DZ { return -dz * x / (x * x + y * y); }, {"y", "x", "z"}));
 
 // x^0 is flat in x even at 0, so the exponent is kept away from the 0 * inf that y - 1 would give.
 Value power_by_base(const Value& dz, const Value& x, const Value& y, const Value&) {
@@ -53,8 +90,7 @@ Value power_by_base(const Value& dz, const Value& x, const Value& y, const Value
 }
 
 Value power_by_exponent(const Value& dz, const Value& x, const Value&, const Value& z) {
-  Value zero = like(x, 0), has_log = kComplex.has(x.dtype()) ? emit<"NotEqual">({x, zero}) : emit<"Greater">({x, zero});
-  return dz * conj(z * emit<"Log">({select(has_log, x, like(x, 1))}));
+  return dz * conj(z * emit<"Log">({select(has_logarithm(x), x, like(x, 1))}));
 }
 
 struct Pow final : Binary {
@@ -75,6 +111,31 @@ struct Pow final : Binary {
   }
 };
 EF_OP(Pow);
+
+// If the limits cross, the lower one wins.
+struct ClipByValue final : Op {
+  TypeAttr T{this, "T", kNumeric};
+  Input t{this, "t", T}, low{this, "clip_value_min", T}, high{this, "clip_value_max", T};
+  Output output{this, "output", T};
+
+  void contract(Contract& c) const override {
+    Dims dims = c[t];
+    for (const Input* limit : {&low, &high}) {
+      if (c[*limit].rank() > 0) dims = c.require(*limit, dims);
+    }
+    c.set(output, dims);
+  }
+  void cpu(Call& k) const override { map_inputs(k, Formula::Clip, output); }
+  void gradient(Grad& g) const override {
+    Value dy = g[output], zero = like(dy, 0), under = emit<"Minimum">({g.saved(t), g.saved(high)});
+    Value raised = emit<"Less">({under, g.saved(low)}), lowered = emit<"Greater">({g.saved(t), g.saved(high)});
+    Value rest = select(raised, zero, dy);
+    g.set(t, select(lowered, zero, rest));
+    g.set_broadcast(low, [&] { return select(raised, dy, zero); });
+    g.set_broadcast(high, [&] { return select(lowered, rest, zero); });
+  }
+};
+EF_OP(ClipByValue);
 
 struct AddN final : Op {
   Count N{this, "N", 1};

@@ -62,6 +62,16 @@ struct IsClose final : Comparison {
 };
 EF_OP_AS(_IsClose, IsClose);
 
+struct ApproximateEqual final : Comparison {
+  ApproximateEqual() : Comparison(Formula::ApproximateEqual, kFloat - kHalves) {}
+
+  Attr<float> tolerance{this, "tolerance", 1e-5f};
+
+  void contract(Contract& c) const override { c.set(z, c.require(y, c[x])); }
+  void cpu(Call& k) const override { map_inputs(k, formula, z, k[tolerance]); }
+};
+EF_OP(ApproximateEqual);
+
 struct Predicate final : Op {
   explicit Predicate(Formula formula) : Op(kNoGradient), formula(formula) {}
 
@@ -98,6 +108,35 @@ struct Connective final : Op {
 };
 EF_OP_AS(LogicalAnd, Connective(Formula::LogicalAnd));
 EF_OP_AS(LogicalOr, Connective(Formula::LogicalOr));
+
+// The condition chooses between whole tensors, rows or elements. Nothing broadcasts.
+struct Select final : Op {
+  TypeAttr T{this, "T", kPlain | kString};
+  Input condition{this, "condition", DType::Bool}, x{this, "t", T}, y{this, "e", T};
+  Output output{this, "output", T};
+
+  void contract(Contract& c) const override {
+    Dims dims = c.require(y, c[x]);
+    if (c[condition].rank() == 1 && dims.rank() > 1) {
+      dims = dims.with(0, c.require(condition, dims.first(1))[0]);
+    } else if (c[condition].rank() > 1 || (c[condition].rank() == 1 && dims.ranked())) {
+      dims = c.require(condition, dims);
+    }
+    c.set(output, dims);
+  }
+  void cpu(Call& k) const override {
+    if (k[condition].rank() == 0) return k.set(output, *k[condition].data<bool>() ? k[x] : k[y]);
+    Tensor spread = k[condition].view(k[condition].dims() + Dims(k[x].rank() - k[condition].rank(), 1));
+    const Tensor* operands[] = {&spread, &k[x], &k[y]};
+    loops::broadcast_map(loops::select_map(k[T]), k.out(output), operands);
+  }
+  void gradient(Grad& g) const override {
+    Value dy = g[output], zeros = zeros_like(dy);
+    if (g.wants(x)) g.set(x, emit<"Select">({g.saved(condition), dy, zeros}));
+    if (g.wants(y)) g.set(y, emit<"Select">({g.saved(condition), zeros, dy}));
+  }
+};
+EF_OP(Select);
 
 struct SelectV2 final : Op {
   TypeAttr T{this, "T", kPlain | kString};

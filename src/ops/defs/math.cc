@@ -1,4 +1,7 @@
 // Functions of one number. For complex numbers, a gradient is dy times the conjugate of the derivative.
+#include <bit>
+#include <cmath>
+
 #include "ops/defs/elementwise.h"
 
 namespace ef {
@@ -6,24 +9,46 @@ namespace {
 
 constexpr DTypeSet kSignedNumeric = kInexact | kSigned;
 
+Value one_minus_square(const Value& x) { return (like(x, 1) - x) * (like(x, 1) + x); }
+
 EF_OP_AS(Abs, Unary(Formula::Abs, kFloat | kSigned, EF_DY { return dy * emit<"Sign">({x}); }));
 EF_OP_AS(Neg, Unary(Formula::Neg, kSignedNumeric, EF_DY { return -dy; }));
 EF_OP_AS(Sign, Unary(Formula::Sign, kSignedNumeric, EF_DY { return zeros_like(x); }));
 EF_OP_AS(Square, Unary(Formula::Square, kNumeric, EF_DY { return dy * conj(x + x); }));
-EF_OP_AS(Sqrt, Unary(Formula::Sqrt, kInexact, EF_DY { return dy / conj(y + y); }));
-EF_OP_AS(Rsqrt, Unary(Formula::Rsqrt, kInexact, EF_DY { return dy * conj(like(y, -0.5) * y * y * y); }));
-EF_OP_AS(Reciprocal, Unary(Formula::Reciprocal, kInexact, EF_DY { return -dy * conj(y * y); }));
+EF_OP_AS(Sqrt, Unary(Formula::Sqrt, kInexact, EF_DY { return emit<"SqrtGrad">({y, dy}); }));
+EF_OP_AS(Rsqrt, Unary(Formula::Rsqrt, kInexact, EF_DY { return emit<"RsqrtGrad">({y, dy}); }));
+EF_OP_AS(Reciprocal, Unary(Formula::Reciprocal, kInexact, EF_DY { return emit<"ReciprocalGrad">({y, dy}); }));
+EF_OP_AS(Inv, Unary(Formula::Reciprocal, kInexact, EF_DY { return emit<"ReciprocalGrad">({y, dy}); }));
 EF_OP_AS(Exp, Unary(Formula::Exp, kInexact, EF_DY { return dy * conj(y); }));
 EF_OP_AS(Expm1, Unary(Formula::Expm1, kInexact, EF_DY { return dy * conj(emit<"Exp">({x})); }));
 EF_OP_AS(Log, Unary(Formula::Log, kInexact, EF_DY { return dy / conj(x); }));
 EF_OP_AS(Log1p, Unary(Formula::Log1p, kInexact, EF_DY { return dy / conj(x + like(x, 1)); }));
 EF_OP_AS(Sin, Unary(Formula::Sin, kInexact, EF_DY { return dy * conj(emit<"Cos">({x})); }));
 EF_OP_AS(Cos, Unary(Formula::Cos, kInexact, EF_DY { return -dy * conj(emit<"Sin">({x})); }));
+EF_OP_AS(Tan, Unary(Formula::Tan, kInexact, EF_DY { return dy * conj(like(y, 1) + y * y); }));
+EF_OP_AS(Asin, Unary(Formula::Asin, kInexact, EF_DY { return dy / conj(emit<"Sqrt">({one_minus_square(x)})); }));
+EF_OP_AS(Acos, Unary(Formula::Acos, kInexact, EF_DY { return -dy / conj(emit<"Sqrt">({one_minus_square(x)})); }));
+EF_OP_AS(Atan, Unary(Formula::Atan, kInexact, EF_DY { return dy / conj(like(x, 1) + x * x); }));
+EF_OP_AS(Sinh, Unary(Formula::Sinh, kInexact, EF_DY { return dy * conj(emit<"Cosh">({x})); }));
+EF_OP_AS(Cosh, Unary(Formula::Cosh, kInexact, EF_DY { return dy * conj(emit<"Sinh">({x})); }));
+EF_OP_AS(Asinh, Unary(Formula::Asinh, kInexact, EF_DY { return dy / conj(emit<"Cosh">({y})); }));
+EF_OP_AS(Acosh, Unary(Formula::Acosh, kInexact, EF_DY { return dy / conj(emit<"Sinh">({y})); }));
+EF_OP_AS(Atanh, Unary(Formula::Atanh, kInexact, EF_DY { return dy / conj(one_minus_square(x)); }));
 EF_OP_AS(Floor, Unary(Formula::Floor, kFloat, nullptr));
 EF_OP_AS(Ceil, Unary(Formula::Ceil, kFloat, nullptr));
 EF_OP_AS(Rint, Unary(Formula::Round, kFloat, nullptr));
 EF_OP_AS(Round, Unary(Formula::Round, kFloat | kSigned, nullptr));
-EF_OP_AS(Conj, Unary(Formula::Conj, kComplex, EF_DY { return conj(dy); }, {"input", "output"}));
+
+struct Conj final : Op {
+  TypeAttr T{this, "T", kComplex, DType::Complex64};
+  Input input{this, "input", T};
+  Output output{this, "output", T};
+
+  void contract(Contract& c) const override { c.set(output, c[input]); }
+  void cpu(Call& k) const override { map_inputs(k, Formula::Conj, output); }
+  void gradient(Grad& g) const override { g.set(input, conj(g[output])); }
+};
+EF_OP(Conj);
 
 constexpr DTypeSet kParts = kFloat - kHalves;
 
@@ -58,6 +83,7 @@ struct ComplexPart final : Op {
 };
 EF_OP_AS(Real, ComplexPart(Formula::Real, EF_DY { return complex_of(dy, like(dy, 0)); }));
 EF_OP_AS(Imag, ComplexPart(Formula::Imag, EF_DY { return complex_of(like(dy, 0), dy); }));
+EF_OP_AS(Angle, ComplexPart(Formula::Angle, EF_DY { return complex_of(like(dy, 0), dy) / conj(x); }));
 EF_OP_AS(ComplexAbs, ComplexPart(Formula::ComplexAbs, EF_DY { return cast(dy, x.dtype()) * emit<"Sign">({x}); }, {}));
 
 struct Complex final : Op {
@@ -77,6 +103,23 @@ struct Complex final : Op {
 };
 EF_OP(Complex);
 
+// How many bits follow the point in a float, or in each part of a complex number.
+int fraction_bits(DType dtype) {
+  if (kHalves.has(dtype)) return dtype == DType::Float16 ? 10 : 7;
+  return dtype == DType::Float32 || dtype == DType::Complex64 ? 23 : 52;
+}
+
+// Clears the bits that a narrower float has no room for, so that casting to it rounds towards zero.
+template <class Float, class Bits>
+Tensor cut_to(const Tensor& x, DType narrower) {
+  Tensor result = x.copy();
+  Bits kept = ~Bits{0} << (fraction_bits(x.dtype()) - fraction_bits(narrower));
+  for (Float& value : std::span(result.mutable_data<Float>(), result.bytes() / sizeof(Float))) {
+    value = std::isnan(value) ? value : std::bit_cast<Float>(std::bit_cast<Bits>(value) & kept);
+  }
+  return result;
+}
+
 struct Cast final : Op {
   Cast() : Op(kRearranges) {}
 
@@ -85,13 +128,15 @@ struct Cast final : Op {
   Output y{this, "y", DstT};
   Attr<bool> truncate{this, "Truncate", false};
 
-  void contract(Contract& c) const override {
-    if (c[truncate] && kInexact.has(c[SrcT]) && kInexact.has(c[DstT]) && c[SrcT] != c[DstT]) {
-      ef::fail(Code::Unimplemented, "evenflow lacks the attribute Truncate");
-    }
-    c.set_like(y, c.input(x));
+  void contract(Contract& c) const override { c.set_like(y, c.input(x)); }
+  void cpu(Call& k) const override {
+    DType from = k[SrcT], to = k[DstT];
+    bool cuts = k[truncate] && kInexact.has(from) && kInexact.has(to) && fraction_bits(to) < fraction_bits(from);
+    if (!cuts) return k.set(y, loops::cast(k[x], to));
+    Tensor cut = fraction_bits(from) == 52 ? cut_to<double, uint64_t>(k[x], to)
+                                           : cut_to<float, uint32_t>(loops::widen(k[x]), to);
+    k.set(y, loops::cast(cut, to));
   }
-  void cpu(Call& k) const override { k.set(y, loops::cast(k[x], k[DstT])); }
   void gradient(Grad& g) const override { g.set(x, cast(g[y], g[SrcT])); }
 };
 EF_OP(Cast);
