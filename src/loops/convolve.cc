@@ -6,6 +6,7 @@
 #include "core/allocator.h"
 #include "loops/copy.h"
 #include "loops/product.h"
+#include "loops/reduce.h"
 #include "loops/walk.h"
 #include "loops/window.h"
 
@@ -87,16 +88,42 @@ Tensor reversed_filter(const Tensor& filter, Region taps, int64_t groups) {
   return extract(filter, taps, sizes + Dims{outputs / groups, groups * depth});
 }
 
+// With a group for each channel, the products would be one column wide, so lanes hold channels instead.
+bool is_depthwise(const Tensor& input, const Tensor& filter) {
+  return filter.dims()[filter.rank() - 2] == 1 && input.dims().back() > 1 && kFloat.has(input.dtype());
+}
+
+// Repeats each channel, to meet each of its filters.
+Tensor with_channels(const Tensor& image, int64_t channels) {
+  const Dims& dims = image.dims();
+  if (dims.back() == channels) return image;
+  return broadcast_to(image.view(dims + Dims{1}), dims + Dims{channels / dims.back()})
+      .view(dims.with(dims.size() - 1, channels));
+}
+
+void depthwise_to_input(const Tensor& input, const Tensor& output, const Tensor& filter, const Window& window) {
+  int64_t copies = output.dims().back() / input.dims().back();
+  if (copies == 1) return pool_to_input(input, output, window, filter);
+  Tensor repeated = Tensor::empty(input.dtype(), input.dims().with(input.rank() - 1, output.dims().back()));
+  pool_to_input(repeated, output, window, filter);
+  Tensor sums = reduce(Formula::Add, repeated.view({input.size(), copies}), {0, 1}, input.dims());
+  copy_elements(input.dtype(), input.mutable_data(), sums.data(), input.size());
+}
+
 }  // namespace
 
 void convolve(const Tensor& output, const Tensor& input, const Tensor& filter, const Window& window) {
   if (output.size() == 0 || input.size() == 0) return clear(output, Region(output.dims()));
+  if (is_depthwise(input, filter)) {
+    return pool(Pooling::Weighted, output, with_channels(input, output.dims().back()), window, filter);
+  }
   Tensor image = with_border(input, window);
   convolve_into(output, Region(output.dims()), image, Region(image.dims()), filter, window);
 }
 
 void convolve_to_input(const Tensor& input, const Tensor& output, const Tensor& filter, const Window& window) {
   if (output.size() == 0 || input.size() == 0) return clear(input, Region(input.dims()));
+  if (is_depthwise(input, filter)) return depthwise_to_input(input, output, filter, window);
   Ints before(output.rank(), 0), after(output.rank(), 0), phases;
   for (int64_t i = 1; const WindowAxis& axis : window) {
     before[i] = std::max<int64_t>(axis.reach() - 1 - axis.before, 0) / axis.stride;
@@ -125,6 +152,9 @@ void convolve_to_input(const Tensor& input, const Tensor& output, const Tensor& 
 
 void convolve_to_filter(const Tensor& filter, const Tensor& input, const Tensor& output, const Window& window) {
   if (output.size() == 0 || input.size() == 0) return clear(filter, Region(filter.dims()));
+  if (is_depthwise(input, filter)) {
+    return pool_to_weights(filter, with_channels(input, output.dims().back()), output, window);
+  }
   Tensor image = with_border(input, window);
   Ints strides = image.dims().strides();
   int64_t spatial = window.size(), depth = filter.dims()[spatial], outputs = filter.dims().back();

@@ -1,31 +1,33 @@
 // Convolutions, and the two ops that are their gradients. Each of the three has the other two as its own.
-#include "loops/copy.h"
 #include "loops/elementwise.h"
 #include "ops/defs/window.h"
 
 namespace ef {
 namespace {
 
-struct Convolution : Windowed {
-  explicit Convolution(bool depthwise = false) : Windowed(true), depthwise(depthwise) {
-    if (!depthwise) use_cudnn_on_gpu.emplace(this, "use_cudnn_on_gpu", true);
-  }
+enum class Kind { Planar, Depthwise, Volumetric };
 
-  bool depthwise;
-  TypeAttr T{this, "T", depthwise ? kFloat : kFloat | kInt32};
-  Attr<Ints> dilations{this, "dilations", {1, 1, 1, 1}};
-  std::optional<Attr<bool>> use_cudnn_on_gpu;
+struct Convolution : Windowed {
+  explicit Convolution(Kind kind)
+      : Windowed(kind == Kind::Volumetric ? 5 : 4, kStrides | kFormat | kDilations |
+                                                       (kind == Kind::Volumetric ? 0u : kExplicit) |
+                                                       (kind == Kind::Planar ? kCudnn : 0u)),
+        kind(kind) {}
+
+  Kind kind;
+  TypeAttr T{this, "T", kind == Kind::Planar ? kFloat | kInt32 : kFloat};
 
   // `input` is channels-last.
   loops::Window slide(const Site& site, const Dims& input, const Dims& filter) const {
-    return window(site, input, filter, spatial(site, dilations, 4));
+    return window(site, input, filter, spatial(site, *strides));
   }
 
   // The shape of the forward result. Input channels beyond the filter's make groups.
   Dims forward_shape(const Site& site, const Dims& formatted_input, const Dims& filter) const {
     Dims input = data_format.channels_last(site, formatted_input);
-    int64_t channels = input[3], depth = filter[2], outputs = filter[3];
-    if (depth == 0 && channels != 0) invalid("the filter has shape {}, with no input channels", filter);
+    int64_t channels = input.back(), depth = filter[rank - 2], outputs = filter.back();
+    bool depthwise = kind == Kind::Depthwise;
+    if (depth == 0 && channels > 0) invalid("the filter has shape {}, with no input channels", filter);
     if (channels != kUnknown && depth > 0) {
       int64_t groups = channels / depth;
       if (depthwise ? channels != depth : channels % depth != 0 || groups == 0 || outputs % groups > 0) {
@@ -37,37 +39,41 @@ struct Convolution : Windowed {
                         depthwise ? multiply_sizes(depth, outputs) : outputs);
   }
 
-  Tensor image(const Call& k, const Input& input) const { return data_format.channels_last(k, loops::widen(k[input])); }
-  Tensor blank(const Call& k, const Dims& dims) const {
-    return Tensor::empty(kHalves.has(k[T]) ? DType::Float32 : k[T], dims);
-  }
-  void set_image(Call& k, const Output& output, const Tensor& result) const {
-    k.set(output, loops::cast(data_format.restored(k, result), k[T]));
+  // A depthwise filter is one with a group for each channel.
+  Tensor grouped(const Tensor& filter) const {
+    const Dims& dims = filter.dims();
+    return kind == Kind::Depthwise ? filter.view({dims[0], dims[1], 1, dims[2] * dims[3]}) : filter;
   }
 
-  static Value forward(const Grad& g, const Value& input, const Value& filter) {
-    return emit_like(op_for<"Conv2D">(), g, {input, filter});
+  template <OpName kPlanar, OpName kDepthwise, OpName kVolumetric>
+  const Op& sibling() const {
+    return kind == Kind::Planar ? op_for<kPlanar>() : rank == 4 ? op_for<kDepthwise>() : op_for<kVolumetric>();
   }
-  static Value to_input(const Grad& g, const Value& input, const Value& filter, const Value& output) {
-    return emit_like(op_for<"Conv2DBackpropInput">(), g, {shape_of(input), filter, output});
+  Value forward(const Grad& g, const Value& input, const Value& filter) const {
+    return emit_like(sibling<"Conv2D", "DepthwiseConv2dNative", "Conv3D">(), g, {input, filter});
   }
-  static Value to_filter(const Grad& g, const Value& input, const Value& filter, const Value& output) {
-    return emit_like(op_for<"Conv2DBackpropFilter">(), g, {input, shape_of(filter), output});
+  Value to_input(const Grad& g, const Value& input, const Value& filter, const Value& output) const {
+    return emit_like(sibling<"Conv2DBackpropInput", "DepthwiseConv2dNativeBackpropInput", "Conv3DBackpropInputV2">(), g,
+                     {shape_of(input), filter, output});
+  }
+  Value to_filter(const Grad& g, const Value& input, const Value& filter, const Value& output) const {
+    return emit_like(sibling<"Conv2DBackpropFilter", "DepthwiseConv2dNativeBackpropFilter", "Conv3DBackpropFilterV2">(),
+                     g, {input, shape_of(filter), output});
   }
 };
 
-struct Conv2D : Convolution {
+struct Conv final : Convolution {
   using Convolution::Convolution;
 
   Input input{this, "input", T}, filter{this, "filter", T};
   Output output{this, "output", T};
 
   void contract(Contract& c) const override {
-    c.set(output, forward_shape(c, c.with_rank(input, 4), c.with_rank(filter, 4)));
+    c.set(output, forward_shape(c, c.with_rank(input, rank), c.with_rank(filter, rank)));
   }
   void cpu(Call& k) const override {
-    Tensor x = image(k, input), result = blank(k, data_format.channels_last(k, k.dims(output)));
-    loops::convolve(result, x, loops::widen(k[filter]), slide(k, x.dims(), k[filter].dims()));
+    Tensor x = image(k, input), result = blank_image(k, output);
+    loops::convolve(result, x, grouped(loops::widen(k[filter])), slide(k, x.dims(), k[filter].dims()));
     set_image(k, output, result);
   }
   void gradient(Grad& g) const override {
@@ -76,24 +82,32 @@ struct Conv2D : Convolution {
     if (g.wants(filter)) g.set(filter, to_filter(g, x, w, dy));
   }
 };
-EF_OP(Conv2D);
+EF_OP_AS(Conv2D, Conv(Kind::Planar));
+EF_OP_AS(DepthwiseConv2dNative, Conv(Kind::Depthwise));
+EF_OP_AS(Conv3D, Conv(Kind::Volumetric));
 
-struct Conv2DBackpropInput final : Convolution {
-  Input input_sizes{this, "input_sizes", DType::Int32}, filter{this, "filter", T},
-      out_backprop{this, "out_backprop", T};
+struct ConvBackpropInput final : Convolution {
+  using Convolution::Convolution;
+
+  std::optional<TypeAttr> Tshape = member_if<TypeAttr>(rank == 5, this, "Tshape", kIndex, DType::Int32);
+  Input input_sizes{this, "input_sizes", Tshape ? ArgType(*Tshape) : ArgType(DType::Int32)};
+  Input filter{this, "filter", T}, out_backprop{this, "out_backprop", T};
   Output output{this, "output", T};
 
   void contract(Contract& c) const override {
-    Dims sizes = c.shape(input_sizes), weights = c.with_rank(filter, 4), batch = c.with_rank(out_backprop, 4).first(1);
-    if (sizes.rank() == 2) sizes = data_format.restored(c, batch + sizes + Dims{weights[2]});  // height and width alone
-    if (!sizes.fits(Dims::unknown(4))) c.fail(input_sizes, "is {}, but must hold 4 sizes, or 2", sizes);
-    sizes = sizes.merged(Dims::unknown(4));
+    Dims weights = c.with_rank(filter, rank), batch = c.with_rank(out_backprop, rank).first(1);
+    Dims sizes = c.shape(input_sizes);
+    if (kind == Kind::Planar && sizes.rank() == 2) {  // the height and the width alone
+      sizes = data_format.restored(c, batch + sizes + Dims{weights[2]});
+    }
+    if (!sizes.fits(Dims::unknown(rank))) c.fail(input_sizes, "is {}, but must hold {} sizes", sizes, rank);
+    sizes = sizes.merged(Dims::unknown(rank));
     c.require(out_backprop, forward_shape(c, sizes, weights));
     c.set(output, sizes.with(0, merge_sizes(sizes[0], batch[0])));
   }
   void cpu(Call& k) const override {
-    Tensor result = blank(k, data_format.channels_last(k, k.dims(output)));
-    loops::convolve_to_input(result, image(k, out_backprop), loops::widen(k[filter]),
+    Tensor result = blank_image(k, output);
+    loops::convolve_to_input(result, image(k, out_backprop), grouped(loops::widen(k[filter])),
                              slide(k, result.dims(), k[filter].dims()));
     set_image(k, output, result);
   }
@@ -103,22 +117,25 @@ struct Conv2DBackpropInput final : Convolution {
     if (g.wants(out_backprop)) g.set(out_backprop, forward(g, dx, w));
   }
 };
-EF_OP(Conv2DBackpropInput);
+EF_OP_AS(Conv2DBackpropInput, ConvBackpropInput(Kind::Planar));
+EF_OP_AS(DepthwiseConv2dNativeBackpropInput, ConvBackpropInput(Kind::Depthwise));
+EF_OP_AS(Conv3DBackpropInputV2, ConvBackpropInput(Kind::Volumetric));
 
-struct Conv2DBackpropFilter final : Convolution {
+struct ConvBackpropFilter final : Convolution {
+  using Convolution::Convolution;
+
   Input input{this, "input", T}, filter_sizes{this, "filter_sizes", DType::Int32},
       out_backprop{this, "out_backprop", T};
   Output output{this, "output", T};
 
   void contract(Contract& c) const override {
-    c.require(filter_sizes, {4});
-    Dims weights = c.shape(filter_sizes).merged(Dims::unknown(4));
-    c.require(out_backprop, forward_shape(c, c.with_rank(input, 4), weights));
+    Dims weights = given_shape(c, filter_sizes);
+    c.require(out_backprop, forward_shape(c, c.with_rank(input, rank), weights));
     c.set(output, weights);
   }
   void cpu(Call& k) const override {
-    Tensor x = image(k, input), result = blank(k, k.dims(output));
-    loops::convolve_to_filter(result, x, image(k, out_backprop), slide(k, x.dims(), result.dims()));
+    Tensor x = image(k, input), result = Tensor::empty(x.dtype(), k.dims(output));
+    loops::convolve_to_filter(grouped(result), x, image(k, out_backprop), slide(k, x.dims(), result.dims()));
     k.set(output, loops::cast(result, k[T]));
   }
   void gradient(Grad& g) const override {
@@ -127,29 +144,9 @@ struct Conv2DBackpropFilter final : Convolution {
     if (g.wants(out_backprop)) g.set(out_backprop, forward(g, x, dw));
   }
 };
-EF_OP(Conv2DBackpropFilter);
-
-struct DepthwiseConv2dNative final : Conv2D {
-  DepthwiseConv2dNative() : Conv2D(true) {}
-
-  void cpu(Call& k) const override {
-    Tensor x = image(k, input), result = blank(k, data_format.channels_last(k, k.dims(output)));
-    // With a channel multiplier, each input channel is repeated to meet each of its filters.
-    Dims repeated = x.dims() + Dims{k[filter].dims()[3]};
-    x = loops::broadcast_to(x.view(x.dims() + Dims{1}), repeated).view(x.dims().with(3, result.dims()[3]));
-    loops::pool(loops::Pooling::Weighted, result, x, slide(k, x.dims(), k[filter].dims()), loops::widen(k[filter]));
-    set_image(k, output, result);
-  }
-  // It is a convolution with one group for each channel.
-  void gradient(Grad& g) const override {
-    const Value dy = g[output], &x = g.saved(input), shape = shape_of(g.saved(filter));
-    Value window = emit<"Slice">({shape, int_vector({0}), int_vector({2})});
-    Value grouped = reshape(g.saved(filter), concat({window, int_vector({1, -1})}));
-    if (g.wants(input)) g.set(input, to_input(g, x, grouped, dy));
-    if (g.wants(filter)) g.set(filter, reshape(to_filter(g, x, grouped, dy), shape));
-  }
-};
-EF_OP(DepthwiseConv2dNative);
+EF_OP_AS(Conv2DBackpropFilter, ConvBackpropFilter(Kind::Planar));
+EF_OP_AS(DepthwiseConv2dNativeBackpropFilter, ConvBackpropFilter(Kind::Depthwise));
+EF_OP_AS(Conv3DBackpropFilterV2, ConvBackpropFilter(Kind::Volumetric));
 
 }  // namespace
 }  // namespace ef

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "loops/copy.h"
+#include "loops/elementwise.h"
 
 namespace ef {
 namespace {
@@ -14,6 +15,12 @@ Dims all_axes(int64_t rank) {
 }
 
 }  // namespace
+
+DataFormat::DataFormat(Op* op, int64_t rank, bool present) {
+  using Names = std::vector<std::string_view>;
+  if (!present) return;
+  attr.emplace(op, "data_format", rank == 5 ? Names{"NDHWC", "NCDHW"} : Names{"NHWC", "NCHW"}, Order::ChannelsLast);
+}
 
 Dims DataFormat::channels_last(const Site& site, Dims dims) const {
   if (channels_first(site)) std::rotate(dims.begin() + 1, dims.begin() + 2, dims.end());
@@ -33,27 +40,30 @@ Tensor DataFormat::restored(const Site& site, const Tensor& tensor) const {
   return channels_first(site) ? loops::transposed(tensor, restored(site, all_axes(tensor.rank()))) : tensor;
 }
 
-Windowed::Windowed(bool pads_explicitly)
-    : padding(this, "padding", {"SAME", "VALID"}),
-      explicit_paddings(pads_explicitly ? std::make_optional<Attr<Ints>>(this, "explicit_paddings", Ints())
-                                        : std::nullopt),
-      data_format(this) {
-  if (pads_explicitly) padding.choices.emplace_back("EXPLICIT");
+Windowed::Windowed(int64_t rank, unsigned members)
+    : rank(rank),
+      ksize(member_if<Attr<Ints>>(members & kKsize, this, "ksize")),
+      strides(member_if<Attr<Ints>>(members & kStrides, this, "strides")),
+      rates(member_if<Attr<Ints>>(members & kRates, this, "rates")),
+      padding(this, "padding", {"SAME", "VALID"}),
+      use_cudnn_on_gpu(member_if<Attr<bool>>(members & kCudnn, this, "use_cudnn_on_gpu", true)),
+      explicit_paddings(member_if<Attr<Ints>>(members & kExplicit, this, "explicit_paddings", Ints())),
+      data_format(this, rank, members & kFormat),
+      dilations(member_if<Attr<Ints>>(members & kDilations, this, "dilations", Ints(rank, 1))) {
+  if (explicit_paddings) padding.choices.emplace_back("EXPLICIT");
 }
 
-Ints Windowed::spatial(const Site& site, const Attr<Ints>& attr, int64_t rank) const {
-  const Ints& given = site[attr];
+Ints Windowed::spatial(const Site& site, std::string_view list, const Ints& given) const {
   if (given.size() != rank || std::ranges::min(given) < 1 || std::ranges::max(given) > INT32_MAX) {
-    site.fail(attr, "is {}, but must be {} positive numbers", given, rank);
+    invalid("{} is {}, but must be {} positive numbers", list, given, rank);
   }
   Dims all = data_format.channels_last(site, Dims(given));
-  if (all[0] != 1 || all.back() != 1) site.fail(attr, "is {}, but must be 1 for the batch and the channels", given);
+  if (all[0] != 1 || all.back() != 1) invalid("{} is {}, but must be 1 for the batch and the channels", list, given);
   return all.between(1, rank - 1);
 }
 
-loops::Window Windowed::window(const Site& site, const Dims& input, const Ints& taps, const Ints& dilations) const {
-  int64_t rank = input.rank();
-  Ints steps = spatial(site, strides, rank), pads(2 * rank, 0);
+loops::Window Windowed::window(const Site& site, const Dims& input, const Ints& taps, const Ints& steps) const {
+  Ints gaps = dilations || rates ? spatial(site, rates ? *rates : *dilations) : Ints(rank - 2, 1), pads(2 * rank, 0);
   if (explicit_paddings) {
     const Ints& given = site[*explicit_paddings];
     if (site[padding] == Padding::Explicit) pads = given;
@@ -70,8 +80,8 @@ loops::Window Windowed::window(const Site& site, const Dims& input, const Ints& 
   }
   loops::Window window;
   for (int64_t i = 0; i < rank - 2; ++i) {
-    auto& axis = window.emplace_back(
-        loops::WindowAxis{input[i + 1], kUnknown, taps[i], steps[i], dilations[i], pads[2 * i + 2]});
+    auto& axis =
+        window.emplace_back(loops::WindowAxis{input[i + 1], kUnknown, taps[i], steps[i], gaps[i], pads[2 * i + 2]});
     if (axis.taps == 0) invalid("the filter has no elements");
     if (axis.input == kUnknown) continue;
     if (site[padding] == Padding::Same) axis.output = ceil_div(axis.input, axis.stride);
@@ -96,6 +106,24 @@ Dims Windowed::result_shape(const Site& site, int64_t batch, const loops::Window
   for (const loops::WindowAxis& axis : window) dims.push_back(axis.output);
   dims.push_back(channels);
   return data_format.restored(site, dims);
+}
+
+Dims Windowed::given_shape(Contract& c, const Input& sizes) const {
+  c.require(sizes, {rank});
+  return c.shape(sizes).merged(Dims::unknown(rank));
+}
+
+Tensor Windowed::image(const Call& k, const Input& input) const {
+  return data_format.channels_last(k, loops::widen(k[input]));
+}
+
+Tensor Windowed::blank_image(const Call& k, const Output& output) const {
+  DType dtype = k.dtype(output, 0);
+  return Tensor::empty(kHalves.has(dtype) ? DType::Float32 : dtype, data_format.channels_last(k, k.dims(output)));
+}
+
+void Windowed::set_image(Call& k, const Output& output, const Tensor& result) const {
+  k.set(output, data_format.restored(k, loops::cast(result, k.dtype(output, 0))));
 }
 
 }  // namespace ef
