@@ -16,18 +16,31 @@ from evenflow._variable import Variable
 _WORDS = 3  # two of counter, then the key
 
 
-def _words(values: Any) -> np.ndarray[Any, Any]:
-    return np.array([int(value) % 2**64 for value in values], np.uint64).view(np.int64)
+def _words(values: Any) -> Tensor:
+    """Integers as int64. Those of 64 bits without a sign keep their bits."""
+    if isinstance(values, Tensor | Variable):
+        return ops.Cast(values, dtypes.int64)
+    if isinstance(values, list | tuple) and any(isinstance(value, Tensor) for value in values):
+        return ops.Pack([_words(value) for value in values])
+    exact = np.array(values, object)
+    words = np.array([int(value) % 2**64 for value in exact.flat], np.uint64)
+    return convert_to_tensor(words.view(np.int64).reshape(exact.shape))
 
 
-def create_rng_state(seed: Any, alg: Any) -> np.ndarray[Any, Any]:
-    """A generator's state for a seed, which is an integer or a vector of them."""
-    if algorithm_id(alg) == Algorithm.THREEFRY.value:
+def _philox(alg: Any) -> Any:
+    """The number of `alg`, which must stand for Philox."""
+    number = algorithm_id(alg)
+    if isinstance(number, int) and Algorithm(number) is Algorithm.THREEFRY:
         lacks("the ThreeFry algorithm")
+    return number
+
+
+def create_rng_state(seed: Any, alg: Any) -> Tensor:
+    """A generator's state for a seed, which is an integer or a vector of them."""
+    _philox(alg)
     if isinstance(seed, int):
-        return _words(seed >> 64 * i for i in range(_WORDS))
-    words = _words(seed)[:_WORDS]
-    return np.pad(words, (_WORDS - len(words), 0))
+        return _words([seed >> 64 * i for i in range(_WORDS)])
+    return ops.ConcatV2([np.zeros(_WORDS, np.int64), ops.Reshape(_words(seed), [-1])[:_WORDS]], 0)[-_WORDS:]
 
 
 class Generator:
@@ -42,38 +55,43 @@ class Generator:
             state, alg = copy_from.state.read_value(), copy_from.algorithm
         if state is None or alg is None:
             raise ValueError("A Generator needs either `copy_from`, or both `state` and `alg`.")
-        self.algorithm: int = algorithm_id(alg)
-        if self.algorithm == Algorithm.THREEFRY.value:
-            lacks("the ThreeFry algorithm")
+        self.algorithm: int = _philox(alg)
         if not isinstance(state, Variable):
-            state = Variable(state if isinstance(state, Tensor) else _words(state), trainable=False, name="StateVar")
+            state = Variable(_words(state), trainable=False, name="StateVar")
         state.shape.assert_is_compatible_with([_WORDS])
         self.state: Variable = state
 
     @classmethod
     def from_state(cls, state: Any, alg: Any) -> Self:
+        """A generator with this state: two words of counter, then the key."""
         return cls(state=state, alg=alg)
 
     @classmethod
     def from_seed(cls, seed: Any, alg: Any = None) -> Self:
+        """A generator for a seed, which is an integer or a vector of them."""
         alg = alg or Algorithm.PHILOX
         return cls(state=create_rng_state(seed, alg), alg=alg)
 
     @classmethod
     def from_non_deterministic_state(cls, alg: Any = None) -> Self:
+        """A generator that the operating system seeds."""
         return cls.from_seed(int.from_bytes(os.urandom(8 * _WORDS)), alg)
 
     @classmethod
     def from_key_counter(cls, key: TensorLike, counter: TensorLike, alg: Any) -> Self:
+        """A generator with this key and two words of counter."""
         return cls(state=_joined(key, counter), alg=alg)
 
     def reset(self, state: Any) -> None:
-        self.state.assign(state if isinstance(state, Tensor | Variable) else _words(state))
+        """Replaces the state."""
+        self.state.assign(_words(state))
 
     def reset_from_seed(self, seed: Any) -> None:
+        """Replaces the state with a seed's."""
         self.state.assign(create_rng_state(seed, self.algorithm))
 
     def reset_from_key_counter(self, key: TensorLike, counter: TensorLike) -> None:
+        """Replaces the state with a key and two words of counter."""
         self.state.assign(_joined(key, counter))
 
     @property
@@ -86,6 +104,8 @@ class Generator:
         return ops.RngReadAndSkip(self.state, self.algorithm, ops.Cast(delta, dtypes.uint64))
 
     def _stream(self, shape: TensorLike) -> _sampling.Stream:
+        """The stream for samples of this shape. Taking it moves the generator on."""
+
         def take() -> tuple[Tensor, Tensor, Any]:
             words = ops.Bitcast(self.skip(ops.Prod(ops.Cast(shape, dtypes.int64), 0)), dtypes.uint64)
             return words[2:], words[:2], self.algorithm
@@ -116,7 +136,22 @@ class Generator:
         name: str | None = None,
     ) -> Tensor:
         """Samples from a normal distribution."""
-        return _sampling.normal(self._stream(shape), shape, mean, stddev, dtype, name)
+        stream = self._stream(shape)
+        return _sampling.scaled(lambda: ops.StatelessRandomNormalV2(shape, *stream(), dtype, name), stddev, mean, dtype)
+
+    def truncated_normal(
+        self,
+        shape: TensorLike,
+        mean: TensorLike = 0.0,
+        stddev: TensorLike = 1.0,
+        dtype: Any = dtypes.float32,
+        name: str | None = None,
+    ) -> Tensor:
+        """Normal samples within two standard deviations of the mean."""
+        stream = self._stream(shape)
+        return _sampling.scaled(
+            lambda: ops.StatelessTruncatedNormalV2(shape, *stream(), dtype, name), stddev, mean, dtype
+        )
 
     def binomial(
         self,
@@ -142,9 +177,10 @@ class Generator:
 
 
 def _joined(key: TensorLike, counter: TensorLike) -> Tensor:
-    counter, key = (
-        part if isinstance(part, Tensor) else _words(np.ravel(np.array(part, object))) for part in (counter, key)
-    )
+    """The state that has this key and counter."""
+    key, counter = _words(key), _words(counter)
+    key.shape.assert_is_compatible_with([])
+    counter.shape.assert_is_compatible_with([_WORDS - 1])
     return ops.ConcatV2([counter, ops.Reshape(key, [1])], 0)
 
 

@@ -9,22 +9,21 @@
 #ifndef EF_LOOPS_RANDOM_ONCE
 #define EF_LOOPS_RANDOM_ONCE
 namespace ef::loops {
-enum class Draw { Bits, Uniform, Normal };
-inline constexpr int64_t kChunkBytes = 4096, kChunkGrain = 128;  // the grain is two of the widest vectors
+inline constexpr int64_t kChunkBytes = 4096, kChunkGrain = 16 * kBlockGrain;  // the grain is two of the widest vectors
 }  // namespace ef::loops
 #endif
 
 HWY_BEFORE_NAMESPACE();
 namespace ef::loops::HWY_NAMESPACE {
 
-// Doubles take the first word of each pair as their high half.
+// Doubles take the first word of each pair as their high half. Without `chosen`, the blocks are consecutive.
 template <bool kFirstIsHigh>
-HWY_INLINE void draw_words(const Philox& stream, uint64_t* pairs, int64_t bytes) {
+HWY_INLINE void draw_words(const Philox& stream, const uint64_t* chosen, uint64_t* pairs, int64_t bytes) {
   const U64Tag tag;
   constexpr int64_t kStep = kLanes<double>;
   U64s offsets = hn::Iota(tag, 0);
   for (int64_t block = 0; block < bytes / 16; block += kStep, offsets = hn::Add(offsets, hn::Set(tag, kStep))) {
-    auto [w] = philox(stream, offsets);
+    auto [w] = philox(stream, chosen ? hn::LoadU(tag, chosen + block) : offsets);
     hn::StoreInterleaved2(join_words(w[kFirstIsHigh], w[!kFirstIsHigh]),
                           join_words(w[2 + kFirstIsHigh], w[3 - kFirstIsHigh]), tag, pairs + 2 * block);
   }
@@ -48,12 +47,12 @@ HWY_INLINE void shape_floats(T* values, int64_t count, Draw draw) {
 }
 
 // Fills a multiple of kChunkGrain bytes.
-void draw_chunk(Philox stream, void* chunk, int64_t bytes, Draw draw, bool doubles) {
+void draw_chunk(Philox stream, const uint64_t* chosen, void* chunk, int64_t bytes, Draw draw, bool doubles) {
   if (doubles) {
-    draw_words<true>(stream, static_cast<uint64_t*>(chunk), bytes);
+    draw_words<true>(stream, chosen, static_cast<uint64_t*>(chunk), bytes);
     shape_floats(static_cast<double*>(chunk), bytes / 8, draw);
   } else {
-    draw_words<false>(stream, static_cast<uint64_t*>(chunk), bytes);
+    draw_words<false>(stream, chosen, static_cast<uint64_t*>(chunk), bytes);
     if (draw != Draw::Bits) shape_floats(static_cast<float*>(chunk), bytes / 4, draw);
   }
 }
@@ -77,7 +76,7 @@ void draw_all(const Tensor& result, Philox stream, Draw draw, Finish finish) {
     alignas(64) char chunk[kChunkBytes];
     for (int64_t i = begin; i < end; ++i) {
       int64_t count = std::min(size, result.size() - i * size);
-      HWY_DYNAMIC_DISPATCH(draw_chunk)(stream.skipped(i * kChunkBytes / 16), chunk,
+      HWY_DYNAMIC_DISPATCH(draw_chunk)(stream.skipped(i * kChunkBytes / 16), nullptr, chunk,
                                        ceil_div(count * drawn_width, kChunkGrain) * kChunkGrain, draw,
                                        result.dtype() == DType::Float64);
       finish(result.mutable_data() + i * size * width, chunk, count);
@@ -96,6 +95,11 @@ Philox Philox::from_seed(uint64_t first, uint64_t second) {
   Tensor mixed = Tensor::empty(DType::UInt64, {2});
   random_bits(mixed, {0x02461E29'3EC8F720, first, second});
   return {mixed.data<uint64_t>()[0], 0, mixed.data<uint64_t>()[1]};
+}
+
+void draw_blocks(Philox stream, const uint64_t* offsets, int64_t count, void* drawn, Draw draw, bool doubles) {
+  choose_target();
+  HWY_DYNAMIC_DISPATCH(draw_chunk)(stream, offsets, drawn, ceil_div(count, kBlockGrain) * kChunkGrain, draw, doubles);
 }
 
 void random_bits(const Tensor& result, Philox stream) { draw_as_is(result, stream, Draw::Bits); }
