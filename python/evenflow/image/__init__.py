@@ -1,0 +1,63 @@
+"""Images, which are [height, width, channels], or [batch, height, width, channels]."""
+
+# Importing here is exporting.
+# ruff: noqa: F401
+# mypy: implicit-reexport
+
+from evenflow._namespace import fallback
+from evenflow.image._augment import (
+    random_brightness,
+    random_contrast,
+    random_crop,
+    random_flip_left_right,
+    random_flip_up_down,
+    random_hue,
+    random_saturation,
+    stateless_random_brightness,
+    stateless_random_contrast,
+    stateless_random_crop,
+    stateless_random_flip_left_right,
+    stateless_random_flip_up_down,
+    stateless_random_hue,
+    stateless_random_saturation,
+)
+from evenflow.image._boxes import (
+    crop_and_resize,
+    non_max_suppression,
+    non_max_suppression_overlaps,
+    non_max_suppression_with_scores,
+)
+from evenflow.image._colour import (
+    adjust_brightness,
+    adjust_contrast,
+    adjust_gamma,
+    adjust_hue,
+    adjust_saturation,
+    convert_image_dtype,
+    grayscale_to_rgb,
+    hsv_to_rgb,
+    per_image_standardization,
+    rgb_to_grayscale,
+    rgb_to_hsv,
+    rgb_to_yiq,
+    rgb_to_yuv,
+    yiq_to_rgb,
+    yuv_to_rgb,
+)
+from evenflow.image._geometry import (
+    ResizeMethod,
+    central_crop,
+    crop_to_bounding_box,
+    extract_patches,
+    flip_left_right,
+    flip_up_down,
+    pad_to_bounding_box,
+    resize,
+    resize_with_crop_or_pad,
+    resize_with_pad,
+    rot90,
+    transpose,
+)
+from evenflow.image._measures import image_gradients, psnr, sobel_edges, ssim, ssim_multiscale, total_variation
+
+__getattr__ = fallback(__name__)

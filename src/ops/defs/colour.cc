@@ -1,0 +1,108 @@
+// Colour conversions and adjustments. The channels are the last axis.
+#include "loops/colour.h"
+
+#include "ops/defs/elementwise.h"
+
+namespace ef {
+namespace {
+
+using loops::Recolouring;
+
+constexpr DTypeSet kAdjusted = only(DType::Float16) | only(DType::Float32);
+
+struct Recolour : Op {
+  // An adjustment has an amount, and needs whole images.
+  explicit Recolour(Recolouring how, std::string_view amount_name = {})
+      : Op(how == Recolouring::HsvToRgb ? kNoGradient : 0u),
+        how(how),
+        T(this, "T", amount_name.empty() ? kFloat : kAdjusted, DType::Float32) {
+    if (!amount_name.empty()) amount.emplace(this, amount_name, DType::Float32);
+  }
+
+  Recolouring how;
+  TypeAttr T;
+  Input images{this, "images", T};
+  std::optional<Input> amount;
+  Output output{this, "output", T};
+
+  void contract(Contract& c) const override {
+    const Dims& dims = c[images];
+    c.require_rank_at_least(images, dims, amount ? 3 : 1);
+    if (amount) c.require_scalar(*amount);
+    if (dims.ranked() && !sizes_fit(dims.back(), 3)) {
+      fail(amount ? Code::InvalidArgument : Code::FailedPrecondition, "images has shape {}, but must have 3 channels",
+           dims);
+    }
+    c.set(output, dims.ranked() ? dims.with(dims.rank() - 1, 3) : dims);
+  }
+  void cpu(Call& k) const override {
+    Tensor input = loops::widen(k[images]), result = Tensor::empty(input.dtype(), input.dims());
+    loops::recolour(how, result, input, amount ? *k[*amount].data<float>() : 0);
+    k.set(output, loops::cast(result, k[T]));
+  }
+};
+EF_OP_AS(HSVToRGB, Recolour(Recolouring::HsvToRgb));
+EF_OP_AS(AdjustHue, Recolour(Recolouring::ShiftHue, "delta"));
+EF_OP_AS(AdjustSaturation, Recolour(Recolouring::ScaleSaturation, "scale"));
+
+struct RGBToHSV final : Recolour {
+  RGBToHSV() : Recolour(Recolouring::RgbToHsv) {}
+
+  void gradient(Grad& g) const override {
+    const AttrValue last = int64_t{-1};
+    auto channels = [&](const Value& x) {
+      return emit_all(op_for<"Unpack">(), {x}, {{"num", int64_t{3}}, {"axis", last}});
+    };
+    Values rgb = channels(g.saved(images)), dy = channels(g[output]), result;
+    Value high = emit<"Maximum">({rgb[0], emit<"Maximum">({rgb[1], rgb[2]})});
+    Value low = emit<"Minimum">({rgb[0], emit<"Minimum">({rgb[1], rgb[2]})}), range = high - low, one = like(high, 1);
+    // 1 for the first channel that has this value, and 0 for the others.
+    auto holders = [&](const Value& value) {
+      Value red = cast(emit<"Equal">({rgb[0], value}), g[T]),
+            green = (one - red) * cast(emit<"Equal">({rgb[1], value}), g[T]);
+      return std::array{red, green, one - red - green};
+    };
+    auto over = [](const Value& x, const Value& y) { return emit<"DivNoNan">({x, y}); };
+    auto highest = holders(high), lowest = holders(low);
+    // Six times the hue is a constant plus gap / range, where the gap lies between the two channels after the highest.
+    Value gap = highest[0] * (rgb[1] - rgb[2]) + highest[1] * (rgb[2] - rgb[0]) + highest[2] * (rgb[0] - rgb[1]);
+    Value positive_high = emit<"Relu">({high}), by_gap = over(dy[0], range * like(high, 6));
+    Value by_saturation = over(dy[1], positive_high), by_range = by_saturation - by_gap * over(gap, range);
+    Value by_high = dy[2] + by_range - by_saturation * over(range, positive_high);
+    for (int c = 0; c < 3; ++c) {
+      result.push_back(by_high * highest[c] - by_range * lowest[c] +
+                       by_gap * (highest[(c + 2) % 3] - highest[(c + 1) % 3]));
+    }
+    g.set(images, emit<"Pack">({result[0], result[1], result[2]}, {{"axis", last}}));
+  }
+};
+EF_OP(RGBToHSV);
+
+struct AdjustContrastv2 final : Op {
+  TypeAttr T{this, "T", kAdjusted, DType::Float32};
+  Input images{this, "images", T}, contrast_factor{this, "contrast_factor", DType::Float32};
+  Output output{this, "output", T};
+
+  void contract(Contract& c) const override {
+    c.require_rank_at_least(images, c[images], 3);
+    c.require_scalar(contrast_factor);
+    c.set(output, c[images]);
+  }
+  void cpu(Call& k) const override {
+    Tensor result = Tensor::empty(DType::Float32, k.dims(output));
+    loops::scale_contrast(result, loops::widen(k[images]), *k[contrast_factor].data<float>());
+    k.set(output, loops::cast(result, k[T]));
+  }
+  // The op is linear and symmetric in the images, and linear in the factor.
+  void gradient(Grad& g) const override {
+    const Value& x = g.saved(images);
+    if (g.wants(images)) g.set(images, emit<"AdjustContrastv2">({g[output], g.saved(contrast_factor)}));
+    g.set_broadcast(contrast_factor, [&] {
+      return cast(g[output] * (x - emit<"AdjustContrastv2">({x, constant(0, DType::Float32)})), DType::Float32);
+    });
+  }
+};
+EF_OP(AdjustContrastv2);
+
+}  // namespace
+}  // namespace ef
