@@ -1,0 +1,527 @@
+"""RaggedTensor and its spec."""
+
+import itertools
+import operator
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+import evenflow as tf
+from evenflow._composite import CompositeSpec, CompositeTensor
+from evenflow._core import Tensor, ops
+from evenflow._namespace import lacks
+from evenflow._shape import TensorShape
+from evenflow._spec import TensorSpec
+from evenflow._tensor import TensorLike
+from evenflow.dtypes import DType
+from evenflow.ragged._rows import (
+    as_indices,
+    count_to,
+    positions_in,
+    require,
+    row_splits_to_segment_ids,
+    rows_named_by,
+    size_along,
+    splits_of_ids,
+    splits_of_lengths,
+)
+
+
+def converted(value: Any, dtype_hint: Any = None) -> Any:
+    """A ragged tensor as it is, and anything else as a tensor."""
+    return value if isinstance(value, RaggedTensor) else tf.convert_to_tensor(value, dtype_hint=dtype_hint)
+
+
+def ranked(value: Any) -> int:
+    """The rank of a dense or ragged tensor, which must be known."""
+    if value.shape.rank is None:
+        raise ValueError("The rank of a tensor must be known to use it as a ragged tensor.")
+    return value.shape.rank
+
+
+def axis_of(value: Any, axis: Any, extra: int = 0) -> int:
+    """A constant axis, made non-negative. `extra` allows for axes that are about to be added."""
+    known = tf.get_static_value(axis)
+    if known is None:
+        raise ValueError("The axis of a ragged tensor must be a constant.")
+    index, rank = operator.index(known), ranked(value) + extra
+    if not -rank <= index < rank:
+        raise ValueError(f"axis={index} is out of bounds: expected {-rank} <= axis < {rank}")
+    return index % rank
+
+
+def ragged_rank_of(value: Any) -> int:
+    return value.ragged_rank if isinstance(value, RaggedTensor) else 0
+
+
+def nrows_of(value: Any, dtype: Any) -> Any:
+    return value.nrows(dtype) if isinstance(value, RaggedTensor) else size_along(value, 0, dtype)
+
+
+def partitioned(value: Any, ragged_rank: int, dtype: Any = tf.int64) -> Any:
+    """The same elements under at least `ragged_rank` partitions, of which the new ones are uniform."""
+    if ragged_rank_of(value) >= ragged_rank:
+        return value
+    if isinstance(value, RaggedTensor):
+        return value.with_values(partitioned(value.values, ragged_rank - 1, value.row_splits.dtype))
+    value.shape.with_rank_at_least(ragged_rank + 1)
+    rows, length = size_along(value, 0, dtype), size_along(value, 1, dtype)
+    flat = ops.Reshape(value, tf.concat([[rows * length], ops.Shape(value, dtype)[2:]], 0))
+    return RaggedTensor(partitioned(flat, ragged_rank - 1, dtype), count_to(rows + 1) * length, length)
+
+
+def _operator(function: Callable[..., Any], reflected: bool = False) -> Callable[..., Any]:
+    def method(*operands: Any) -> Any:
+        from evenflow.ragged._math import elementwise
+
+        return elementwise(function, operands[::-1] if reflected else operands)
+
+    return method
+
+
+def _both_ways(function: Callable[..., Any]) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    return _operator(function), _operator(function, reflected=True)
+
+
+class RaggedTensor(CompositeTensor):
+    """A tensor whose row i is `values[row_splits[i]:row_splits[i + 1]]`. The values may be ragged in turn.
+
+    The constructor checks nothing; the `from_` methods do.
+
+    >>> RaggedTensor.from_row_lengths([3, 1, 4], [2, 0, 1]) + 1
+    <tf.RaggedTensor [[4, 2], [], [5]]>
+    """
+
+    _overloads_operators = True
+    __array_ufunc__ = None  # so that NumPy's operators defer too
+
+    def __init__(self, values: Any, row_splits: Any, uniform_row_length: Any = None) -> None:
+        self._values, self._splits, self._length = values, row_splits, uniform_row_length
+
+    @classmethod
+    def from_row_splits(
+        cls, values: Any, row_splits: TensorLike, name: str | None = None, validate: bool = True
+    ) -> "RaggedTensor":
+        """Row i is `values[row_splits[i]:row_splits[i + 1]]`."""
+        if isinstance(row_splits, list | tuple) and not row_splits:
+            raise ValueError("row_splits must not be empty.")
+        values = converted(values)
+        splits = as_indices(row_splits, values.row_splits.dtype if isinstance(values, RaggedTensor) else None)
+        values.shape.with_rank_at_least(1)
+        splits.set_shape([None])
+        if validate:
+            require(tf.equal(splits[0], 0), "The first row must start at 0")
+            require(splits[1:] >= splits[:-1], "Rows must be in order, and their lengths must not be negative")
+            require(tf.equal(splits[-1], nrows_of(values, splits.dtype)), "The rows must cover the values exactly")
+        return cls(values, splits)
+
+    @classmethod
+    def from_row_lengths(
+        cls, values: Any, row_lengths: TensorLike, name: str | None = None, validate: bool = True
+    ) -> "RaggedTensor":
+        """Row i takes the next `row_lengths[i]` values."""
+        return cls.from_row_splits(values, splits_of_lengths(_vector(row_lengths)), name, validate)
+
+    @classmethod
+    def from_row_starts(
+        cls, values: Any, row_starts: TensorLike, name: str | None = None, validate: bool = True
+    ) -> "RaggedTensor":
+        """Row i starts at `row_starts[i]`, and the last one takes the rest."""
+        values, starts = converted(values), _vector(row_starts)
+        return cls.from_row_splits(values, tf.concat([starts, [nrows_of(values, starts.dtype)]], 0), name, validate)
+
+    @classmethod
+    def from_row_limits(
+        cls, values: Any, row_limits: TensorLike, name: str | None = None, validate: bool = True
+    ) -> "RaggedTensor":
+        """Row i ends before `row_limits[i]`."""
+        return cls.from_row_splits(values, tf.pad(_vector(row_limits), [[1, 0]]), name, validate)
+
+    @classmethod
+    def from_value_rowids(
+        cls,
+        values: Any,
+        value_rowids: TensorLike,
+        nrows: TensorLike = None,
+        name: str | None = None,
+        validate: bool = True,
+    ) -> "RaggedTensor":
+        """Value i is in row `value_rowids[i]`. The ids are sorted."""
+        ids = _vector(value_rowids)
+        if validate:
+            require(ids >= tf.pad(ids, [[1, 0]])[:-1], "value_rowids must be sorted, and must not be negative")
+        splits = splits_of_ids(ids, rows_named_by(ids) if nrows is None else nrows)
+        return cls.from_row_splits(values, splits, name, validate)
+
+    @classmethod
+    def from_uniform_row_length(
+        cls,
+        values: Any,
+        uniform_row_length: TensorLike,
+        nrows: TensorLike = None,
+        validate: bool = True,
+        name: str | None = None,
+    ) -> "RaggedTensor":
+        """Every row takes the same number of values, so that this axis has a size."""
+        values = converted(values)
+        length = as_indices(uniform_row_length, values.row_splits.dtype if isinstance(values, RaggedTensor) else None)
+        length.shape.assert_has_rank(0)
+        if nrows is None:
+            nrows = nrows_of(values, length.dtype) // tf.maximum(length, 1)
+        splits = count_to(as_indices(nrows, length.dtype) + 1) * length
+        return cls(values, cls.from_row_splits(values, splits, name, validate).row_splits, length)
+
+    @classmethod
+    def from_nested_row_splits(
+        cls, flat_values: Any, nested_row_splits: Sequence[Any], name: str | None = None, validate: bool = True
+    ) -> Any:
+        """Applies `from_row_splits` for each partition. The outermost is listed first."""
+        return _nested(cls.from_row_splits, flat_values, validate, nested_row_splits)
+
+    @classmethod
+    def from_nested_row_lengths(
+        cls, flat_values: Any, nested_row_lengths: Sequence[Any], name: str | None = None, validate: bool = True
+    ) -> Any:
+        """Applies `from_row_lengths` for each partition. The outermost is listed first."""
+        return _nested(cls.from_row_lengths, flat_values, validate, nested_row_lengths)
+
+    @classmethod
+    def from_nested_value_rowids(
+        cls,
+        flat_values: Any,
+        nested_value_rowids: Sequence[Any],
+        nested_nrows: Sequence[Any] | None = None,
+        name: str | None = None,
+        validate: bool = True,
+    ) -> Any:
+        """Applies `from_value_rowids` for each partition. The outermost is listed first."""
+        counts = [] if nested_nrows is None else [nested_nrows]
+        return _nested(cls.from_value_rowids, flat_values, validate, nested_value_rowids, *counts)
+
+    @classmethod
+    def from_tensor(
+        cls,
+        tensor: TensorLike,
+        lengths: Any = None,
+        padding: TensorLike = None,
+        ragged_rank: int = 1,
+        name: str | None = None,
+        row_splits_dtype: Any = tf.int64,
+    ) -> "RaggedTensor":
+        """A dense tensor's rows, cut to `lengths` or without their trailing `padding`."""
+        from evenflow.ragged._create import from_tensor
+
+        return from_tensor(tf.convert_to_tensor(tensor), lengths, padding, ragged_rank, tf.as_dtype(row_splits_dtype))
+
+    @classmethod
+    def from_sparse(cls, st_input: Any, name: str | None = None, row_splits_dtype: Any = tf.int64) -> "RaggedTensor":
+        """The rows of a sparse matrix whose entries are in order, with no gaps to their left."""
+        st_input.shape.assert_has_rank(2)
+        ids, columns = tf.unstack(tf.cast(st_input.indices, row_splits_dtype), 2, 1)
+        result = cls.from_value_rowids(st_input.values, ids, st_input.dense_shape[0])
+        require(tf.equal(columns, result._columns()), "The SparseTensor is not right-ragged")
+        return result
+
+    @property
+    def values(self) -> Any:
+        """The rows, joined end to end."""
+        return self._values
+
+    @property
+    def row_splits(self) -> Any:
+        return self._splits
+
+    @property
+    def uniform_row_length(self) -> Any:
+        """The length of every row, if they are bound to have the same, and otherwise None."""
+        return self._length
+
+    def _levels(self) -> list["RaggedTensor"]:
+        """This tensor, its values, and so on while they are ragged."""
+        return [self, *(self._values._levels() if isinstance(self._values, RaggedTensor) else ())]
+
+    @property
+    def flat_values(self) -> Any:
+        """The dense tensor beneath all the partitions."""
+        return self._levels()[-1].values
+
+    @property
+    def nested_row_splits(self) -> tuple[Any, ...]:
+        return tuple(level.row_splits for level in self._levels())
+
+    @property
+    def ragged_rank(self) -> int:
+        """The number of partitions."""
+        return 1 + ragged_rank_of(self._values)
+
+    @property
+    def dtype(self) -> DType:
+        return self._values.dtype
+
+    @property
+    def shape(self) -> TensorShape:
+        """The static shape, with None for each ragged axis."""
+        count = self._splits.shape[0]
+        return TensorShape([None if count is None else count - 1, self._static_length()]) + self._values.shape[1:]
+
+    def get_shape(self) -> TensorShape:
+        return self.shape
+
+    def _static_length(self) -> int | None:
+        length = tf.get_static_value(self._length)
+        return None if length is None else int(length)
+
+    def nrows(self, out_type: Any = None, name: str | None = None) -> Any:
+        """The number of rows, as a tensor."""
+        return size_along(self._splits, 0, out_type or self._splits.dtype) - 1
+
+    def row_starts(self, name: str | None = None) -> Any:
+        """Where in the values each row starts."""
+        return self._splits[:-1]
+
+    def row_limits(self, name: str | None = None) -> Any:
+        """Where in the values each row ends."""
+        return self._splits[1:]
+
+    def row_lengths(self, axis: int = 1, name: str | None = None) -> Any:
+        """The lengths along an axis, shaped like the axes before it."""
+        axis = axis if axis == 1 else axis_of(self, axis)
+        if axis <= 1:
+            return self._splits[1:] - self._splits[:-1] if axis else self.nrows()
+        if isinstance(self._values, RaggedTensor):
+            return self.with_values(self._values.row_lengths(axis - 1))
+        sizes = ops.Shape(self._values, self._splits.dtype)
+        return self.with_values(ops.Fill(sizes[: axis - 1], sizes[axis - 1]))
+
+    def nested_row_lengths(self, name: str | None = None) -> tuple[Any, ...]:
+        """The row lengths of each partition, from the outermost."""
+        return tuple(level.row_lengths() for level in self._levels())
+
+    def value_rowids(self, name: str | None = None) -> Any:
+        """The row that each value is in."""
+        return row_splits_to_segment_ids(self._splits)
+
+    def nested_value_rowids(self, name: str | None = None) -> tuple[Any, ...]:
+        """The row ids of each partition, from the outermost."""
+        return tuple(level.value_rowids() for level in self._levels())
+
+    def _columns(self) -> Any:
+        """The position of each value in its row."""
+        return positions_in(tf.zeros((), self._splits.dtype), self.row_lengths())[1]
+
+    def bounding_shape(self, axis: TensorLike = None, name: str | None = None, out_type: Any = None) -> Any:
+        """The least dense shape that holds every row, or its size along some axes."""
+        longest = [
+            tf.maximum(tf.reduce_max(level.row_lengths()), 0) if level._length is None else level._length
+            for level in self._levels()
+        ]
+        sizes = tf.concat([[self.nrows(), *longest], ops.Shape(self.flat_values, self._splits.dtype)[1:]], 0)
+        return tf.cast(sizes if axis is None else tf.gather(sizes, axis), out_type or sizes.dtype)
+
+    def with_values(self, new_values: Any) -> "RaggedTensor":
+        """The same rows, of other values."""
+        values = converted(new_values)
+        values.shape.with_rank_at_least(1)[:1].assert_is_compatible_with(self._values.shape[:1])
+        if isinstance(values, RaggedTensor):
+            values = values.with_row_splits_dtype(self._splits.dtype)
+        return RaggedTensor(values, self._splits, self._length)
+
+    def with_flat_values(self, new_values: Any) -> "RaggedTensor":
+        """The same partitions, of other flat values."""
+        nested = isinstance(self._values, RaggedTensor)
+        return self.with_values(self._values.with_flat_values(new_values) if nested else new_values)
+
+    def with_row_splits_dtype(self, dtype: Any) -> "RaggedTensor":
+        """The same tensor, with int32 or int64 partitions."""
+        if self._splits.dtype == dtype:
+            return self
+        values = self._values.with_row_splits_dtype(dtype) if isinstance(self._values, RaggedTensor) else self._values
+        length = None if self._length is None else tf.cast(self._length, dtype)
+        return RaggedTensor(values, as_indices(tf.cast(self._splits, dtype)), length)
+
+    def merge_dims(self, outer_axis: int, inner_axis: int) -> Any:
+        """Flattens the axes from `outer_axis` to `inner_axis` into one."""
+        from evenflow.ragged._arrays import merge_dims
+
+        outer, inner = axis_of(self, outer_axis), axis_of(self, inner_axis)
+        if outer > inner:
+            raise ValueError(f"outer_axis ({outer_axis}) must not come after inner_axis ({inner_axis}).")
+        return merge_dims(self, outer, inner)
+
+    def to_tensor(self, default_value: TensorLike = None, name: str | None = None, shape: Any = None) -> Tensor:
+        """A dense tensor, padded with `default_value`. Given a `shape`, rows are padded or cut to it."""
+        if not isinstance(shape, Tensor):
+            given = shape if isinstance(shape, list | tuple) else TensorShape(shape).dims
+            sizes = [None] * (self.shape.rank or 0) if given is None else [*given]
+            for axis, level in enumerate(self._levels(), 1):
+                if axis < len(sizes) and sizes[axis] is None:
+                    sizes[axis] = level._length
+            shape = tf.stack([as_indices(-1 if size is None else size, tf.int64) for size in sizes]) if sizes else -1
+        default = tf.zeros((), self.dtype) if default_value is None else default_value
+        splits = self.nested_row_splits
+        dense = ops.RaggedTensorToTensor(shape, self.flat_values, default, splits, ["ROW_SPLITS"] * len(splits), name)
+        if tf.is_symbolic_tensor(dense) and (asked := tf.get_static_value(shape)) is not None and self.shape:
+            dense.set_shape([own if size < 0 else size for own, size in np.broadcast(self.shape.as_list(), asked)])
+        return dense
+
+    def to_sparse(self, name: str | None = None) -> Any:
+        """A SparseTensor with an entry for each element."""
+        full = partitioned(self, ranked(self) - 1).with_row_splits_dtype(tf.int64)
+        indices = count_to(full.nrows())[:, None]
+        for level in full._levels():
+            indices = tf.concat([tf.gather(indices, level.value_rowids()), level._columns()[:, None]], 1)
+        return tf.sparse.SparseTensor(indices, full.flat_values, full.bounding_shape())
+
+    def _rows(self, values_as: str) -> list[Any]:
+        if tf.is_symbolic_tensor(self.flat_values) or tf.is_symbolic_tensor(self._splits):
+            raise ValueError("The elements of a RaggedTensor are not known while a function is traced.")
+        values = self._values
+        if values_as == "array":
+            values = values.numpy()
+        else:
+            values = values.to_list() if isinstance(values, RaggedTensor) else values.numpy().tolist()
+        return [values[start:limit] for start, limit in itertools.pairwise(self._splits.numpy().tolist())]
+
+    def to_list(self) -> list[Any]:
+        """The elements as nested Python lists."""
+        return self._rows("list")
+
+    def numpy(self) -> Any:
+        """An array of the rows, which has dtype object if they differ in length."""
+        rows = self._rows("array")
+        if not rows:
+            return np.zeros((0, 0, *(size or 0 for size in self.shape[2:])), self.dtype.as_numpy_dtype)
+        if all(len(row) == len(rows[0]) for row in rows):
+            return np.array(rows)
+        return np.fromiter(rows, object, len(rows))
+
+    def _components(self) -> Any:
+        return [self.flat_values, *self.nested_row_splits]
+
+    def _with_components(self, components: Any) -> Any:
+        return _assembled(components, self._static())
+
+    def _static(self) -> Hashable:
+        return tuple(level._static_length() for level in self._levels())
+
+    def __getitem__(self, key: Any) -> Any:
+        from evenflow.ragged._index import subscript
+
+        return subscript(self, [*key] if isinstance(key, tuple | list) else [key])
+
+    def __iter__(self) -> Iterator[Any]:
+        if self.shape[0] is None:
+            raise TypeError("Cannot iterate over a RaggedTensor whose number of rows is not known.")
+        return map(self.__getitem__, range(self.shape[0]))
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("RaggedTensor may not be used as a boolean.")
+
+    def __tf_tensor__(self, dtype: Any = None, name: str | None = None) -> NoReturn:
+        raise ValueError("A dense tensor is needed here, but got a RaggedTensor. Its to_tensor() pads it into one.")
+
+    def __repr__(self) -> str:
+        if any(map(tf.is_symbolic_tensor, self._components())):
+            return f"tf.RaggedTensor(values={self._values}, row_splits={self._splits})"
+        return f"<tf.RaggedTensor {self.to_list()}>"
+
+    def __eq__(self, other: Any) -> Any:
+        return _compared(tf.equal, self, other, False)
+
+    def __ne__(self, other: Any) -> Any:
+        return _compared(tf.not_equal, self, other, True)
+
+    __add__, __radd__ = _both_ways(operator.add)
+    __sub__, __rsub__ = _both_ways(operator.sub)
+    __mul__, __rmul__ = _both_ways(operator.mul)
+    __truediv__, __rtruediv__ = _both_ways(operator.truediv)
+    __floordiv__, __rfloordiv__ = _both_ways(operator.floordiv)
+    __mod__, __rmod__ = _both_ways(operator.mod)
+    __pow__, __rpow__ = _both_ways(operator.pow)
+    __and__, __rand__ = _both_ways(operator.and_)
+    __or__, __ror__ = _both_ways(operator.or_)
+    __xor__, __rxor__ = _both_ways(operator.xor)
+    __lt__, __gt__ = _both_ways(operator.lt)
+    __le__, __ge__ = _both_ways(operator.le)
+    __neg__, __abs__, __invert__ = _operator(operator.neg), _operator(operator.abs), _operator(operator.invert)
+
+
+def _compared(compare: Callable[..., Any], ragged: RaggedTensor, other: Any, otherwise: bool) -> Any:
+    """As for dense tensors, comparing with what cannot broadcast gives a plain bool."""
+    try:
+        return otherwise if other is None else compare(ragged, other)
+    except (tf.errors.InvalidArgumentError, ValueError):
+        return otherwise
+
+
+def _vector(value: TensorLike) -> Any:
+    tensor = as_indices(value)
+    tensor.set_shape([None])
+    return tensor
+
+
+def _nested(factory: Callable[..., Any], flat_values: Any, validate: bool, *partitions: Sequence[Any]) -> Any:
+    if any(isinstance(each, Tensor) for each in partitions):
+        raise TypeError("Nested partitions must be a list of tensors, not a tensor.")
+    result = converted(flat_values)
+    for partition in reversed([*zip(*partitions, strict=True)]):
+        result = factory(result, *partition, validate=validate)
+    return result
+
+
+def _assembled(components: Any, lengths: Any) -> Any:
+    """The tensor with these components and uniform row lengths, or if the components are specs, its spec."""
+    result, *nested_splits = components
+    if isinstance(result, TensorSpec):
+        count = nested_splits[0].shape[0]
+        shape = TensorShape([None if count is None else count - 1, *lengths]) + result.shape[1:]
+        return RaggedTensorSpec(shape, result.dtype, len(lengths), nested_splits[0].dtype)
+    for splits, length in zip(nested_splits[::-1], lengths[::-1], strict=True):
+        uniform = length is not None and isinstance(splits, Tensor)
+        result = RaggedTensor(result, splits, tf.constant(length, splits.dtype) if uniform else None)
+    return result
+
+
+class RaggedTensorSpec(CompositeSpec):
+    """The shape, dtype and partitions of the ragged tensors that a function takes."""
+
+    def __init__(
+        self,
+        shape: Any = None,
+        dtype: Any = tf.float32,
+        ragged_rank: int | None = None,
+        row_splits_dtype: Any = tf.int64,
+        flat_values_spec: Any = None,
+    ) -> None:
+        self.shape, self.dtype = TensorShape(shape), tf.as_dtype(dtype)
+        self.row_splits_dtype, self.flat_values_spec = tf.as_dtype(row_splits_dtype), flat_values_spec
+        if flat_values_spec is not None:
+            lacks("RaggedTensorSpec's flat_values_spec")
+        if ragged_rank is None and self.shape.rank is None:
+            raise ValueError("RaggedTensorSpec needs a ragged_rank, or a shape of known rank.")
+        self.ragged_rank = len(self.shape) - 1 if ragged_rank is None else operator.index(ragged_rank)
+        self.shape.with_rank_at_least(self.ragged_rank + 1)
+        self.value_type = RaggedTensor if self.ragged_rank else Tensor
+
+    @classmethod
+    def from_value(cls, value: Any) -> "RaggedTensorSpec":
+        if isinstance(value, RaggedTensor):
+            return cls(value.shape, value.dtype, value.ragged_rank, value.row_splits.dtype)
+        return cls(value.shape, value.dtype, 0)
+
+    def _arguments(self) -> tuple[Any, ...]:
+        return self.shape, self.dtype, self.ragged_rank, self.row_splits_dtype
+
+    def _components(self) -> Any:
+        if self.ragged_rank == 0:
+            return TensorSpec(self.shape, self.dtype)
+        counts = [None if self.shape[0] is None else self.shape[0] + 1] + [None] * (self.ragged_rank - 1)
+        values = TensorSpec(TensorShape([None]) + self.shape[self.ragged_rank + 1 :], self.dtype)
+        return [values, *(TensorSpec([count], self.row_splits_dtype) for count in counts)]
+
+    def _with_components(self, components: Any) -> Any:
+        return _assembled(components, self._static()) if self.ragged_rank else components
+
+    def _static(self) -> Hashable:
+        return tuple(self.shape[axis + 1] for axis in range(self.ragged_rank))
