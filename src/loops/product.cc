@@ -11,8 +11,9 @@
 namespace ef::loops {
 namespace {
 
-constexpr int64_t kBlockRows = 96;     // a multiple of every tile's height
-constexpr int64_t kBlockDepth = 1024;  // this much of a panel, and of a block of rows, stay in the second-level cache
+constexpr int64_t kBlockRows = 96;      // a multiple of every tile's height
+constexpr int64_t kBlockDepth = 1024;   // this much of a panel, and of a block of rows, stay in the second-level cache
+constexpr int64_t kStreamedDepth = 16;  // the prefetcher follows this many rows at once
 
 // The right side, cut into panels of `width` columns and laid out as a tile reads them.
 class Panels {
@@ -41,6 +42,11 @@ class Panels {
     }
     work.panel = (packed_ ? packed_ : right_.tensor).data() + offset * size_of(right_.tensor.dtype());
     (along_ ? tiles_.along : tiles_.across)(work);
+  }
+
+  // Whether the panels lie side by side in long rows, which are best read from end to end.
+  bool side_by_side() const {
+    return !packed_ && !along_ && right_.columns >= 8 * width && depth_ * right_.columns > 1 << 16;
   }
 
   int64_t width;
@@ -80,19 +86,19 @@ class Panels {
 
 // Calls `visit(runs, first_depth)` for consecutive blocks of the depth: several runs, or a part of a long one.
 template <class Visit>
-void for_each_depth_block(const RowRuns& runs, Visit visit) {
+void for_each_depth_block(const RowRuns& runs, int64_t most, Visit visit) {
   int64_t count = std::ssize(runs.starts);
-  if (runs.depth() <= kBlockDepth) return visit(runs, 0);
-  if (runs.length <= kBlockDepth) {
-    for (int64_t first = 0, group = kBlockDepth / runs.length; first < count; first += group) {
+  if (runs.depth() <= most) return visit(runs, 0);
+  if (runs.length <= most) {
+    for (int64_t first = 0, group = most / runs.length; first < count; first += group) {
       visit({runs.starts.subspan(first, std::min(group, count - first)), runs.length, runs.step}, first * runs.length);
     }
     return;
   }
   for (int64_t run = 0; run < count; ++run) {
-    for (int64_t done = 0; done < runs.length; done += kBlockDepth) {
+    for (int64_t done = 0; done < runs.length; done += most) {
       int64_t start = runs.starts[run] + done * runs.step;
-      visit({{&start, 1}, std::min(kBlockDepth, runs.length - done), runs.step}, run * runs.length + done);
+      visit({{&start, 1}, std::min(most, runs.length - done), runs.step}, run * runs.length + done);
     }
   }
 }
@@ -112,21 +118,26 @@ void multiply(void* result, const void* left, const RowGrid& rows, const RowRuns
   parallel_for(ceil_div(row_count, block_rows) * across, cost, [&](int64_t begin, int64_t end) {
     int64_t left_offsets[kBlockRows], result_offsets[kBlockRows];
     TileWork work{left, nullptr, left_offsets, result_offsets, 0, runs, nullptr, 0, 0, false};
-    for (int64_t item = begin; item < end; ++item) {
-      int64_t first_row = item / across * block_rows, first_column = item % across * panels.width;
-      if (item == begin || first_column == 0) {
+    for (int64_t item = begin; item < end;) {
+      int64_t first_row = item / across * block_rows, first_panel = item % across;
+      if (item == begin || first_panel == 0) {
         work.rows = 0;
         walk.each(first_row, std::min(first_row + block_rows, row_count), [&](const auto& at) {
           left_offsets[work.rows] = at[0];
           result_offsets[work.rows++] = at[1];
         });
       }
-      work.result = static_cast<char*>(result) + first_column * size_of(right.tensor.dtype());
-      for_each_depth_block(runs, [&](const RowRuns& block, int64_t first_depth) {
-        work.runs = block;
-        work.accumulate = first_depth > 0;
-        panels.multiply(work, first_column, first_depth);
-      });
+      int64_t count = panels.side_by_side() ? std::min(across - first_panel, end - item) : 1;
+      for_each_depth_block(
+          runs, panels.side_by_side() ? kStreamedDepth : kBlockDepth, [&](const RowRuns& block, int64_t first_depth) {
+            work.runs = block;
+            work.accumulate = first_depth > 0;
+            for (int64_t panel = first_panel; panel < first_panel + count; ++panel) {
+              work.result = static_cast<char*>(result) + panel * panels.width * size_of(right.tensor.dtype());
+              panels.multiply(work, panel * panels.width, first_depth);
+            }
+          });
+      item += count;
     }
   });
 }

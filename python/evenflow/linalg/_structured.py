@@ -1,0 +1,425 @@
+"""Linear operators that are given by a few numbers for each row, or by the whole matrix."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import evenflow as tf
+from evenflow import linalg
+from evenflow._core import Tensor, convert_to_tensor
+from evenflow._tensor import TensorLike
+from evenflow.linalg._builtin_operator import Builtin, batch_of, certain, extent_of, held, log_abs
+from evenflow.linalg._decompositions import take_rows
+from evenflow.linalg._matrices import size_of
+from evenflow.linalg._operator import Hint, LinearOperator
+from evenflow.linalg._solvers import compact_diagonals
+
+
+class LinearOperatorFullMatrix(Builtin):
+    """Any matrices."""
+
+    def __init__(
+        self,
+        matrix: TensorLike,
+        is_non_singular: Hint = None,
+        is_self_adjoint: Hint = None,
+        is_positive_definite: Hint = None,
+        is_square: Hint = None,
+        name: str = "LinearOperatorFullMatrix",
+    ) -> None:
+        self._matrix = held(matrix, 2)
+        super().__init__(self._matrix.dtype, (is_non_singular, is_self_adjoint, is_positive_definite, is_square), name)
+
+    def _extent(self) -> Sequence[Any]:
+        return extent_of(self._matrix)
+
+    def _to_dense(self) -> Tensor:
+        return convert_to_tensor(self._matrix)
+
+
+class _Triangular(Builtin):
+    def _determinant(self) -> Tensor:
+        return tf.reduce_prod(self.diag_part(), -1)
+
+    def _log_abs_determinant(self) -> Tensor:
+        return tf.reduce_sum(log_abs(self.diag_part()), -1)
+
+    def _eigvals(self) -> Tensor:
+        return self.diag_part()
+
+
+class LinearOperatorLowerTriangular(_Triangular):
+    """The lower triangles of `tril`."""
+
+    def __init__(
+        self,
+        tril: TensorLike,
+        is_non_singular: Hint = None,
+        is_self_adjoint: Hint = None,
+        is_positive_definite: Hint = None,
+        is_square: Hint = None,
+        name: str = "LinearOperatorLowerTriangular",
+    ) -> None:
+        self.tril = held(tril, 2)
+        super().__init__(
+            self.tril.dtype,
+            (is_non_singular, is_self_adjoint, is_positive_definite, certain(is_square, True, "square")),
+            name,
+        )
+
+    def _extent(self) -> Sequence[Any]:
+        return extent_of(self.tril)
+
+    def _to_dense(self) -> Tensor:
+        return linalg.band_part(self.tril, -1, 0)
+
+    def _over(self, x: Tensor, adjoint: bool) -> Tensor:
+        return linalg.triangular_solve(self.tril, x, adjoint=adjoint)
+
+
+class _Diagonal(_Triangular):
+    """A subclass gives `_diag_part`."""
+
+    def __init__(self, dtype: Any, hints: Sequence[Hint], name: str) -> None:
+        self_adjoint = certain(hints[1], None if dtype.is_complex else True, "self-adjoint")
+        super().__init__(dtype, (hints[0], self_adjoint, hints[2], certain(hints[3], True, "square")), name)
+
+    def _column(self, adjoint: bool) -> Tensor:
+        return (tf.math.conj(self.diag_part()) if adjoint else self.diag_part())[..., None]
+
+    def _times(self, x: Tensor, adjoint: bool) -> Tensor:
+        return self._column(adjoint) * x
+
+    def _over(self, x: Tensor, adjoint: bool) -> Tensor:
+        return x / self._column(adjoint)
+
+    def _to_dense(self) -> Tensor:
+        return linalg.diag(self.diag_part())
+
+    def _cholesky(self) -> LinearOperator:
+        return LinearOperatorDiag(tf.sqrt(self.diag_part()), True, True, True)
+
+
+class LinearOperatorDiag(_Diagonal):
+    """Diagonal matrices."""
+
+    def __init__(
+        self,
+        diag: TensorLike,
+        is_non_singular: Hint = None,
+        is_self_adjoint: Hint = None,
+        is_positive_definite: Hint = None,
+        is_square: Hint = None,
+        name: str = "LinearOperatorDiag",
+    ) -> None:
+        self.diag = held(diag, 1)
+        super().__init__(self.diag.dtype, (is_non_singular, is_self_adjoint, is_positive_definite, is_square), name)
+
+    def _extent(self) -> Sequence[Any]:
+        return size_of(self.diag, -1), size_of(self.diag, -1), batch_of(self.diag, 1)
+
+    def _diag_part(self) -> Tensor:
+        return convert_to_tensor(self.diag)
+
+
+def _size(value: TensorLike) -> Tensor:
+    size = convert_to_tensor(value)
+    if not size.dtype.is_integer:
+        raise TypeError(f"A size must be an integer, but is {value}.")
+    known = tf.get_static_value(size)
+    if size.ndim or (known is not None and known < 0):
+        raise ValueError(f"A size must be a non-negative scalar, but is {value}.")
+    return tf.cast(size, tf.int32)
+
+
+class LinearOperatorScaledIdentity(_Diagonal):
+    """The identity times each of `multiplier`. Shapes are always checked."""
+
+    def __init__(
+        self,
+        num_rows: TensorLike,
+        multiplier: TensorLike,
+        is_non_singular: Hint = None,
+        is_self_adjoint: Hint = None,
+        is_positive_definite: Hint = None,
+        is_square: Hint = True,
+        assert_proper_shapes: bool = False,
+        name: str = "LinearOperatorScaledIdentity",
+    ) -> None:
+        self._rows, self.multiplier = _size(num_rows), held(multiplier, 0)
+        super().__init__(
+            self.multiplier.dtype, (is_non_singular, is_self_adjoint, is_positive_definite, is_square), name
+        )
+
+    def _extent(self) -> Sequence[Any]:
+        return self._rows, self._rows, batch_of(self.multiplier, 0)
+
+    def _diag_part(self) -> Tensor:
+        return self.multiplier[..., None] * tf.ones([self._rows], self.dtype)
+
+
+class LinearOperatorIdentity(LinearOperatorScaledIdentity):
+    """Identity matrices."""
+
+    def __init__(
+        self,
+        num_rows: TensorLike,
+        batch_shape: TensorLike = None,
+        dtype: Any = None,
+        is_non_singular: Hint = True,
+        is_self_adjoint: Hint = True,
+        is_positive_definite: Hint = True,
+        is_square: Hint = True,
+        assert_proper_shapes: bool = False,
+        name: str = "LinearOperatorIdentity",
+    ) -> None:
+        if not all((is_non_singular, is_self_adjoint, is_positive_definite, is_square)):
+            raise ValueError("An identity operator is always non-singular, self-adjoint, positive definite and square.")
+        ones = tf.ones([] if batch_shape is None else batch_shape, dtype or tf.float32)
+        super().__init__(num_rows, ones, True, True, True, name=name)
+
+
+class LinearOperatorZeros(Builtin):
+    """Matrices of zeros."""
+
+    def __init__(
+        self,
+        num_rows: TensorLike,
+        num_columns: TensorLike = None,
+        batch_shape: TensorLike = None,
+        dtype: Any = None,
+        is_non_singular: Hint = False,
+        is_self_adjoint: Hint = True,
+        is_positive_definite: Hint = False,
+        is_square: Hint = True,
+        assert_proper_shapes: bool = False,
+        name: str = "LinearOperatorZeros",
+    ) -> None:
+        self._sides = _size(num_rows), _size(num_rows if num_columns is None else num_columns)
+        self._zeros = tf.zeros([] if batch_shape is None else batch_shape, dtype or tf.float32)
+        certain(is_non_singular or is_positive_definite, False, "non-singular")
+        super().__init__(self._zeros.dtype, (is_non_singular, is_self_adjoint, is_positive_definite, is_square), name)
+
+    def _extent(self) -> Sequence[Any]:
+        return *self._sides, batch_of(self._zeros, 0)
+
+    def _times(self, x: Tensor, adjoint: bool) -> Tensor:
+        row = tf.zeros_like(tf.reduce_sum(x, -2, True))
+        return self._over_batch(row) + tf.zeros([self._sides[adjoint], 1], self.dtype)
+
+
+class LinearOperatorHouseholder(Builtin):
+    """The reflection that reverses `reflection_axis`."""
+
+    def __init__(
+        self,
+        reflection_axis: TensorLike,
+        is_non_singular: Hint = None,
+        is_self_adjoint: Hint = None,
+        is_positive_definite: Hint = None,
+        is_square: Hint = None,
+        name: str = "LinearOperatorHouseholder",
+    ) -> None:
+        self.reflection_axis = held(reflection_axis, 1)
+        hints = (
+            True,
+            certain(is_self_adjoint, True, "self-adjoint"),
+            certain(is_positive_definite, False, "positive definite"),
+            is_square,
+        )
+        super().__init__(self.reflection_axis.dtype, hints, name)
+
+    def _extent(self) -> Sequence[Any]:
+        n = size_of(self.reflection_axis, -1)
+        return n, n, batch_of(self.reflection_axis, 1)
+
+    def _times(self, x: Tensor, adjoint: bool) -> Tensor:
+        unit = linalg.normalize(self.reflection_axis, axis=-1)[0][..., None]
+        return x - 2 * unit * tf.matmul(unit, x, adjoint_a=True)
+
+    _over = _times
+
+
+class LinearOperatorPermutation(Builtin):
+    """Row i of a product is row `perm[i]` of the argument."""
+
+    def __init__(
+        self,
+        perm: TensorLike,
+        dtype: Any = tf.float32,
+        is_non_singular: Hint = None,
+        is_self_adjoint: Hint = None,
+        is_positive_definite: Hint = None,
+        is_square: Hint = None,
+        name: str = "LinearOperatorPermutation",
+    ) -> None:
+        self.perm = held(perm, 1)
+        if not self.perm.dtype.is_integer:
+            raise TypeError(f"`perm` must hold integers, but has dtype {self.perm.dtype.name}.")
+        known = tf.get_static_value(convert_to_tensor(self.perm))
+        if known is not None and not (np.sort(known) == np.arange(known.shape[-1])).all():
+            raise ValueError("`perm` must hold each integer from 0 up to its length once.")
+        super().__init__(
+            dtype,
+            (certain(is_non_singular, True, "non-singular"), is_self_adjoint, is_positive_definite, is_square),
+            name,
+        )
+
+    def _extent(self) -> Sequence[Any]:
+        return size_of(self.perm, -1), size_of(self.perm, -1), batch_of(self.perm, 1)
+
+    def _times(self, x: Tensor, adjoint: bool) -> Tensor:
+        return take_rows(x, tf.argsort(self.perm) if adjoint else self.perm)
+
+    def _over(self, x: Tensor, adjoint: bool) -> Tensor:
+        return self._times(x, not adjoint)
+
+
+class LinearOperatorTridiag(Builtin):
+    """Tridiagonal matrices, given as to `tridiagonal_matmul`."""
+
+    def __init__(
+        self,
+        diagonals: Any,
+        diagonals_format: str = "compact",
+        is_non_singular: Hint = None,
+        is_self_adjoint: Hint = None,
+        is_positive_definite: Hint = None,
+        is_square: Hint = None,
+        name: str = "LinearOperatorTridiag",
+    ) -> None:
+        self.diagonals = [held(each, 1) for each in diagonals] if diagonals_format == "sequence" else held(diagonals, 2)
+        self.diagonals_format = diagonals_format
+        super().__init__(
+            self._bands().dtype,
+            (is_non_singular, is_self_adjoint, is_positive_definite, certain(is_square, True, "square")),
+            name,
+        )
+
+    def _bands(self) -> Tensor:
+        return compact_diagonals(self.diagonals, self.diagonals_format)
+
+    def _extent(self) -> Sequence[Any]:
+        bands = self._bands()
+        return size_of(bands, -1), size_of(bands, -1), batch_of(bands, 2)
+
+    def _apply(self, function: Any, x: Tensor, adjoint: bool) -> Tensor:
+        bands, x = self._bands(), self._over_batch(x)
+        if adjoint:
+            above, main, below = tf.unstack(tf.math.conj(bands), 3, -2)
+            bands = tf.stack([tf.roll(below, -1, -1), main, tf.roll(above, 1, -1)], -2)
+        return function(bands + tf.zeros_like(x[..., :1, :1]), x)
+
+    def _times(self, x: Tensor, adjoint: bool) -> Tensor:
+        return self._apply(linalg.tridiagonal_matmul, x, adjoint)
+
+    def _over(self, x: Tensor, adjoint: bool) -> Tensor:
+        return self._apply(linalg.tridiagonal_solve, x, adjoint)
+
+
+class LinearOperatorToeplitz(Builtin):
+    """Matrices that are constant along each diagonal, given by the first column and the first row."""
+
+    def __init__(
+        self,
+        col: TensorLike,
+        row: TensorLike,
+        is_non_singular: Hint = None,
+        is_self_adjoint: Hint = None,
+        is_positive_definite: Hint = None,
+        is_square: Hint = None,
+        name: str = "LinearOperatorToeplitz",
+    ) -> None:
+        self.col, self.row = held(col, 1), held(row, 1)
+        self.col.shape[-1:].assert_is_compatible_with(self.row.shape[-1:])
+        super().__init__(
+            self.col.dtype,
+            (is_non_singular, is_self_adjoint, is_positive_definite, certain(is_square, True, "square")),
+            name,
+        )
+
+    def _extent(self) -> Sequence[Any]:
+        return size_of(self.col, -1), size_of(self.row, -1), batch_of(self.col, 1), batch_of(self.row, 1)
+
+    def _to_dense(self) -> Tensor:
+        index = tf.range(size_of(self.col, -1))
+        gap = index[:, None] - index
+        return tf.where(gap >= 0, tf.gather(self.col, tf.abs(gap), axis=-1), tf.gather(self.row, tf.abs(gap), axis=-1))
+
+
+class LinearOperatorCirculant(Builtin):
+    """Circular convolution, given by the Fourier transform of its kernel."""
+
+    block_depth = 1
+
+    def __init__(
+        self,
+        spectrum: TensorLike,
+        input_output_dtype: Any = tf.complex64,
+        is_non_singular: Hint = None,
+        is_self_adjoint: Hint = None,
+        is_positive_definite: Hint = None,
+        is_square: Hint = True,
+        name: str | None = None,
+    ) -> None:
+        self.spectrum = held(spectrum, self.block_depth)
+        self_adjoint = certain(is_self_adjoint, None if self.spectrum.dtype.is_complex else True, "self-adjoint")
+        super().__init__(
+            input_output_dtype,
+            (is_non_singular, self_adjoint, is_positive_definite, certain(is_square, True, "square")),
+            name,
+        )
+
+    def _blocks(self) -> list[Any]:
+        return [size_of(self.spectrum, axis) for axis in range(-self.block_depth, 0)]
+
+    def _extent(self) -> Sequence[Any]:
+        n = math.prod(self._blocks())
+        return n, n, batch_of(self.spectrum, self.block_depth)
+
+    def _complex(self, x: TensorLike) -> Tensor:
+        return tf.cast(x, tf.complex128 if self.dtype.real_dtype == tf.float64 else tf.complex64)
+
+    def _transform(self, x: Tensor, name: str) -> Tensor:
+        """Transforms vectors, as if they had the shape of the spectrum."""
+        blocks = tf.reshape(x, tf.concat([tf.shape(x)[:-1], self._blocks()], 0))
+        function = getattr(tf.signal, name if self.block_depth == 1 else f"{name}{self.block_depth}d")
+        return tf.ensure_shape(tf.reshape(function(blocks), tf.shape(x)), x.shape)
+
+    def _eigvals(self) -> Tensor:
+        return tf.ensure_shape(tf.reshape(self._complex(self.spectrum), self.shape_tensor()[:-1]), self.shape[:-1])
+
+    def _filter(self, x: Tensor, gains: Tensor, adjoint: bool) -> Tensor:
+        spectra = self._transform(linalg.matrix_transpose(self._complex(x)), "fft")
+        spectra *= (tf.math.conj(gains) if adjoint else gains)[..., None, :]
+        return tf.cast(linalg.matrix_transpose(self._transform(spectra, "ifft")), self.dtype)
+
+    def _times(self, x: Tensor, adjoint: bool) -> Tensor:
+        return self._filter(x, self._eigvals(), adjoint)
+
+    def _over(self, x: Tensor, adjoint: bool) -> Tensor:
+        return self._filter(x, 1 / self._eigvals(), adjoint)
+
+    def _determinant(self) -> Tensor:
+        return tf.cast(tf.reduce_prod(self._eigvals(), -1), self.dtype)
+
+    def _log_abs_determinant(self) -> Tensor:
+        return tf.cast(tf.reduce_sum(log_abs(self._eigvals()), -1), self.dtype)
+
+    def convolution_kernel(self, name: str = "convolution_kernel") -> Tensor:
+        """The kernel, in the shape of the spectrum."""
+        return tf.cast(tf.reshape(self._transform(self._eigvals(), "ifft"), tf.shape(self.spectrum)), self.dtype)
+
+
+class LinearOperatorCirculant2D(LinearOperatorCirculant):
+    """Circular convolution in two dimensions, of vectors that are flattened images."""
+
+    block_depth = 2
+
+
+class LinearOperatorCirculant3D(LinearOperatorCirculant):
+    """Circular convolution in three dimensions, of vectors that are flattened volumes."""
+
+    block_depth = 3
