@@ -35,10 +35,12 @@ def with_attrs(**attrs):
     return {name: (*row, attrs) for name, row in MAPPED.items()}
 
 
-test_length = table("StringLength", None, {**MAPPED, "characters": (WORDS, UTF8_CHAR)}, (many(30_000), UTF8_CHAR))
+test_length = table(
+    "StringLength", None, {**MAPPED, "characters": (text("aé€" * 99), UTF8_CHAR)}, (many(30_000), UTF8_CHAR)
+)
 test_strip = table("StringStrip", each(bytes.strip), MAPPED, (many(20_000),))
 
-CASED = text("ÀßİΣ ΑΣ ΑΣ. ΑΣΑ Α'Σ Σ", "ŉﬁǆǅᾳẞ", b"a\xffB", "@[`{")
+CASED = text("ÀßİΣ ΔΣ ΔΣ. ΔΣΔ Δ'Σ Σ", "ŉﬁǆǅᾳẞ", b"a\xffB", "@[`{")
 RECASED = {**MAPPED, "unicode": (CASED, UTF8), "ascii only": (CASED,)}
 test_lower = table("StringLower", None, RECASED, (many(20_000),))
 test_upper = table("StringUpper", None, RECASED, (many(20_000),))
@@ -88,8 +90,8 @@ test_as_string = table("AsString", None, dtypes=[*NUMERIC, "bool"], large=(rand(
 @pytest.mark.parametrize("notation", "feg")
 @pytest.mark.parametrize("fill", ["", *" +-0#"])
 def test_floats_are_written_as_printf_does(notation, fill):
-    numbers = [0.0, -0.0, 0.5, 2.5, -1e-7, 123456.789, 1e300, 5e-324]
-    for precision in (0, 3, 500):
+    numbers = [0.0, -0.0, 0.5, 2.5, -1e-7, 123456.789, 1e300, 5e-324, 0.0625, -0.1875, 2.0**-30, 2.0**50, 2.0**70]
+    for precision in (0, 3, 12, 500):
         got = tf.as_string(np.array(numbers), precision, notation == "e", notation == "g", 12, fill).numpy()
         assert got.tolist() == [(f"%{fill}12.{precision}{notation}" % number).encode() for number in numbers]
 
@@ -168,7 +170,8 @@ def segment_join(inputs, ids, count, separator=""):
 
 
 test_segment_join = table(
-    "UnsortedSegmentJoin", segment_join, oracle=["empty first"], large=(rand(50_000), picks(5000, 50_000), 5000), cases={
+    "UnsortedSegmentJoin", segment_join, oracle=["empty first"],
+    large=(rand(50_000), picks(5000, 50_000), 5000), cases={
     "rows": (rand(3, 2), [2, 0, 2], 4, {"separator": ":"}),
     "matrix of ids": (rand(2, 2), [[1, 0], [1, 1]], 2),
     "empty first": (text("", "b"), [0, 0], 1, {"separator": ","}),

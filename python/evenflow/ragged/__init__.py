@@ -9,6 +9,7 @@ from evenflow.ragged._arrays import boolean_mask, cross, stack, stack_dynamic_pa
 from evenflow.ragged._create import constant, range
 from evenflow.ragged._math import map_flat_values
 from evenflow.ragged._rows import row_splits_to_segment_ids, segment_ids_to_row_splits
-from evenflow.ragged._tensor import RaggedTensor, RaggedTensorSpec
+from evenflow.ragged._spec import RaggedTensorSpec
+from evenflow.ragged._tensor import RaggedTensor
 
 __getattr__ = fallback(__name__)

@@ -173,15 +173,17 @@ def squeeze(input: Any, axis: Any = None, name: str | None = None) -> Any:
 
 def crossed(inputs: Sequence[Any], separator: TensorLike) -> RaggedTensor:
     """Every way to take one value from the same row of each matrix, joined as text."""
+    from evenflow.sparse import SparseTensor
+
     if not inputs:
         raise ValueError("There must be at least one input to cross.")
-    result = None
+    result: Any = None
     for each in inputs:
-        if isinstance(each, tf.sparse.SparseTensor):
+        if isinstance(each, SparseTensor):
             each = RaggedTensor.from_value_rowids(each.values, each.indices[:, 0], each.dense_shape[0])
-        rows = partitioned(converted(each), 1)
+        rows: Any = partitioned(converted(each), 1)
         rows.shape.assert_has_rank(2)
-        rows = rows if rows.dtype is tf.string else tf.as_string(rows)
+        rows = rows if rows.dtype is tf.string else rows.with_values(tf.as_string(rows.values))
         if result is not None:
             require(tf.equal(result.nrows(tf.int64), rows.nrows(tf.int64)), "The inputs must have the same batch size")
             pairs = take_rows(rows, result.value_rowids())

@@ -27,9 +27,10 @@ def _on_list(handler: Handler) -> Handler:
     """For a function whose first argument is a list, in which there may be ragged tensors."""
 
     def checked(dense: Any, *args: Any, **kwargs: Any) -> Any:
-        items, *rest = leading(dense, 1, args, kwargs)
-        ragged = isinstance(items, list | tuple) and RaggedTensor in map(type, items)
-        return handler(dense, items, *rest, **kwargs) if ragged else dense(items, *rest, **kwargs)
+        args = args or (*leading(dense, 1, args, kwargs),)
+        if type(args[0]) in (list, tuple) and RaggedTensor in map(type, args[0]):
+            return handler(dense, *args, **kwargs)
+        return dense(*args, **kwargs)
 
     return checked
 

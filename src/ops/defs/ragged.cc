@@ -127,9 +127,8 @@ struct RaggedTensorToTensor final : Op {
       return splits;
     }
     Tensor ids = loops::cast(k.input(row_partition_tensors, index), DType::Int64);
-    if (!std::is_sorted(ids.data<int64_t>(), ids.data<int64_t>() + ids.size()))
-      k.fail(row_partition_tensors, "holds row ids that are out of order");
     Grouping by_row(ids.data<int64_t>(), 1, ids.size(), rows, "value_rowids");
+    if (by_row.order()) k.fail(row_partition_tensors, "holds row ids that are out of order");
     return Tensor::of_ints(DType::Int64, {rows + 1}, std::span(by_row.starts(), rows + 1));
   }
 

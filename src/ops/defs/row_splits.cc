@@ -19,16 +19,25 @@ Tensor checked_splits(const Site& site, const Input& splits, int64_t items, int6
 }
 
 Grouping::Grouping(const int64_t* keys, int64_t stride, int64_t items, int64_t rows, std::string_view what)
-    : starts_(Tensor::zeros(DType::Int64, {add_sizes(rows, 2)})), order_(Tensor::empty(DType::Int64, {items})) {
-  // Counts are kept two places on, so that placing the items leaves each row's start in its own place.
-  auto *starts = starts_.mutable_data<int64_t>(), *order = order_.mutable_data<int64_t>();
-  for (int64_t i = 0; i < items; ++i) {
+    : starts_(Tensor::zeros(DType::Int64, {add_sizes(rows, 2)})) {
+  auto* starts = starts_.mutable_data<int64_t>();
+  bool sorted = true;
+  for (int64_t i = 0, last = 0; i < items; ++i) {
     int64_t row = keys[i * stride];
     if (row < 0 || row >= rows) invalid("{}[{}] names row {}, which is not in [0, {})", what, i, row, rows);
-    ++starts[row + 2];
+    sorted &= row >= std::exchange(last, row);
+    starts[row + 1] = i + 1;
   }
+  if (sorted) {  // Each row that has items now has its end.
+    for (int64_t row = 1, end = 0; row <= rows; ++row) starts[row] = end = std::max(end, starts[row]);
+    return;
+  }
+  // Counts are kept two places on, so that placing the items leaves each row's start in its own place.
+  std::fill_n(starts, rows + 2, 0);
+  for (int64_t i = 0; i < items; ++i) ++starts[keys[i * stride] + 2];
   std::partial_sum(starts, starts + rows + 2, starts);
-  for (int64_t i = 0; i < items; ++i) order[starts[keys[i * stride] + 1]++] = i;
+  order_ = Tensor::empty(DType::Int64, {items});
+  for (int64_t i = 0; i < items; ++i) order_.mutable_data<int64_t>()[starts[keys[i * stride] + 1]++] = i;
 }
 
 Tensor narrowed_splits(const Tensor& splits, DType dtype) {

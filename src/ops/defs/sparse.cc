@@ -118,7 +118,7 @@ struct SparseReorder final : Op {
     };
     if (rows > 0) {
       Grouping by_row(index, rank, count, rows, input_indices.name);
-      std::copy_n(by_row.order(), count, entry);
+      for (int64_t at = 0; at < count; ++at) entry[at] = by_row.item(at);
       parallel_for(rows, 100 * count / rows, [&](int64_t begin, int64_t end) {
         for (int64_t row = begin; row < end; ++row) sort(by_row.starts()[row], by_row.starts()[row + 1]);
       });
@@ -219,26 +219,29 @@ struct SparseFillEmptyRows final : Op {
   }
 
   void cpu(Call& k) const override {
-    int64_t count = k[values].size(), rank = k[dense_shape].size(), rows = k[dense_shape].int_at(0), total = count;
+    int64_t count = k[values].size(), rank = k[dense_shape].size(), rows = k[dense_shape].int_at(0), added = 0;
     const auto* index = k[indices].data<int64_t>();
     Grouping by_row(index, rank, count, rows, indices.name);
-    Tensor is_empty = Tensor::empty(DType::Bool, {rows}), moved_to = Tensor::empty(DType::Int64, {count});
-    for (int64_t row = 0; row < rows; ++row)
-      total += is_empty.mutable_data<bool>()[row] = by_row.starts()[row] == by_row.starts()[row + 1];
-    check_room_for_copies(k[default_value], total);
-    Tensor places = Tensor::empty(DType::Int64, {total, rank}), filled = loops::broadcast_to(k[default_value], {total});
-    auto *place = places.mutable_data<int64_t>(), *target = moved_to.mutable_data<int64_t>();
-    for (int64_t row = 0, next = 0; row < rows; ++row) {
-      if (is_empty.data<bool>()[row]) {
-        for (int64_t axis = 0; axis < rank; ++axis) *place++ = axis ? 0 : row;
-        ++next;
-      }
-      for (int64_t at = by_row.starts()[row]; at < by_row.starts()[row + 1]; ++at) {
-        int64_t entry = by_row.order()[at];
-        for (int64_t axis = 0; axis < rank; ++axis) *place++ = index[entry * rank + axis];
-        target[entry] = next++;
-      }
+    Tensor is_empty = Tensor::empty(DType::Bool, {rows}), shifts = Tensor::empty(DType::Int64, {rows});
+    const int64_t* start = by_row.starts();
+    auto* empty = is_empty.mutable_data<bool>();
+    auto* shift = shifts.mutable_data<int64_t>();  // how many empty rows come before each
+    for (int64_t row = 0; row < rows; ++row) {
+      shift[row] = added;
+      added += empty[row] = start[row] == start[row + 1];
     }
+    check_room_for_copies(k[default_value], count + added);
+    Tensor places = Tensor::zeros(DType::Int64, {count + added, rank}), moved_to = Tensor::empty(DType::Int64, {count});
+    auto *place = places.mutable_data<int64_t>(), *target = moved_to.mutable_data<int64_t>();
+    // Every row is first treated as empty, which costs less than a branch that cannot be predicted.
+    for (int64_t row = 0; row < rows; ++row) place[(start[row] + shift[row]) * rank] = row;
+    parallel_for(count, 4 + 2 * rank, [&, rank](int64_t begin, int64_t end) {
+      for (int64_t at = begin; at < end; ++at) {
+        int64_t entry = by_row.item(at), to = target[entry] = at + shift[index[entry * rank]];
+        for (int64_t axis = 0; axis < rank; ++axis) place[to * rank + axis] = index[entry * rank + axis];
+      }
+    });
+    Tensor filled = loops::broadcast_to(k[default_value], {count + added});
     filled.make_writable();
     loops::scatter_rows(loops::Combine::Assign, filled, std::span(target, count), 1, k[values]);
     k.set(output_indices, std::move(places));

@@ -15,7 +15,9 @@ void decode_rows(const Tensor& result, const Tensor& texts, bool little_endian) 
   int64_t word = size_of(result.dtype()) / (kComplex.has(result.dtype()) ? 2 : 1);
   for_each_string(texts, row_bytes / 4, [&](std::string_view text, int64_t i) {
     char* row = result.mutable_data() + i * row_bytes;
-    std::fill(row + text.copy(row, row_bytes), row + row_bytes, 0);
+    int64_t given = std::min<int64_t>(std::ssize(text), row_bytes);
+    std::memcpy(row, text.data(), given);
+    if (given < row_bytes) std::memset(row + given, 0, row_bytes - given);
     if (little_endian || word == 1) return;
     for (char* at = row; at < row + row_bytes; at += word) std::reverse(at, at + word);
   });

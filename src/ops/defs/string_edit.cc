@@ -11,8 +11,26 @@ namespace {
 
 enum class Unit { Byte, Character };
 
+// Visits the bytes in blocks of a fixed size, which the compiler vectorises.
+template <class Byte, class Visit>
+void for_each_byte(Byte* bytes, size_t count, const Visit& visit) {
+  constexpr size_t kBlock = 16;
+  for (; count >= kBlock; count -= kBlock, bytes += kBlock) {
+    for (size_t i = 0; i < kBlock; ++i) visit(bytes[i]);
+  }
+  for (size_t i = 0; i < count; ++i) visit(bytes[i]);
+}
+
 int64_t length_in(Unit unit, std::string_view text) {
-  return std::ssize(text) - (unit == Unit::Byte ? 0 : std::ranges::count_if(text, is_continuation));
+  if (unit == Unit::Byte) return std::ssize(text);
+  constexpr size_t kRun = 240;  // few enough to count in a byte
+  int64_t length = 0;
+  for (size_t at = 0; at < text.size(); at += kRun) {
+    uint8_t starts = 0;
+    for_each_byte(&text[at], std::min(kRun, text.size() - at), [&](char byte) { starts += !is_continuation(byte); });
+    length += starts;
+  }
+  return length;
 }
 
 // The bytes that the first `count` units take, or all if there are fewer.
@@ -95,7 +113,9 @@ struct ChangeCase final : StringMap<std::string> {
     map(k, [&, ascii = k[encoding] == Encoding::Ascii, first = upper ? 'a' : 'A'](const std::string& text) {
       if (!ascii && std::ranges::any_of(text, [](char byte) { return byte & 0x80; })) return recased(text, upper);
       std::string result = text;
-      for (char& byte : result) byte = static_cast<char>(byte ^ (static_cast<uint8_t>(byte - first) < 26) << 5);
+      for_each_byte(result.data(), result.size(), [first](char& byte) {
+        byte = static_cast<char>(byte ^ (static_cast<uint8_t>(byte - first) < 26 ? 0x20 : 0));
+      });
       return result;
     });
   }
@@ -141,13 +161,17 @@ struct Substr final : Op {
       text.remove_prefix(bytes_of(unit, text, start < 0 ? start + size : start));
       return text.substr(0, bytes_of(unit, text, lengths.data<int64_t>()[i * step]));
     };
+    int64_t cost = kStringCost + (expands ? total_length(k[input]) / k[input].size() : 0);
     if (expands) {
-      int64_t bytes = 0;
-      for (int64_t i = 0; i < result.size(); ++i) bytes += std::ssize(piece(i));
-      check_room(bytes, 1);
+      std::atomic<int64_t> bytes = 0;
+      parallel_for(result.size(), cost, [&](int64_t begin, int64_t end) {
+        int64_t own = 0;
+        for (int64_t i = begin; i < end; ++i) own += std::ssize(piece(i));
+        check_room(bytes += own, 1);
+      });
     }
-    parallel_for(result.size(), kStringCost, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) result.mutable_data<std::string>()[i] = piece(i);
+    parallel_for(result.size(), cost, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) build(result.mutable_data<std::string>()[i], [&] { return piece(i); });
     });
   }
 };

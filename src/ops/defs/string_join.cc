@@ -159,9 +159,10 @@ struct UnsortedSegmentJoin final : Op {
     auto texts = strings_of(k[inputs]);
     std::string_view between = k[separator];
     make_strings(result, joined_length(k[inputs], between), [&](std::string& text, int64_t at) {
-      const int64_t *start = segments.starts() + at / width, *members = segments.order() + *start;
-      join(text, start[1] - start[0], between,
-           [&, column = at % width](int64_t i) -> std::string_view { return texts[members[i] * width + column]; });
+      const int64_t* start = segments.starts() + at / width;
+      join(text, start[1] - start[0], between, [&, column = at % width](int64_t i) -> std::string_view {
+        return texts[segments.item(*start + i) * width + column];
+      });
     });
   }
 };

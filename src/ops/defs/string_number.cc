@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <charconv>
 #include <clocale>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 
@@ -33,7 +34,25 @@ struct Conversion {
     }
   }
 
+  // A float32 times a power of ten up to 10^12 is exact as a double, so rounding that gives its digits.
+  bool append_short_fixed(std::string& text, double value) const {
+    constexpr double kPowers[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12};
+    if (notation != 'f' || precision == 0 || precision >= std::ssize(kPowers)) return false;
+    double scaled = std::abs(value) * kPowers[precision];
+    if (!(scaled < 0x1p63) || static_cast<float>(value) != value) return false;
+    char digits[24], *first = std::end(digits);
+    auto rest = static_cast<uint64_t>(std::llrint(scaled));
+    for (int place = 0; place <= precision || rest > 0; ++place, rest /= 10) {
+      if (place == precision) *--first = '.';
+      *--first = static_cast<char>('0' + rest % 10);
+    }
+    if (std::signbit(value)) *--first = '-';
+    text.append(first, std::end(digits) - first);
+    return true;
+  }
+
   void append_digits(std::string& text, double value) const {
+    if (append_short_fixed(text, value)) return;
     constexpr int64_t kMostWholeDigits = 320;
     SmallVector<char, 400> digits(kMostWholeDigits + precision);
     char *begin = digits.data(), *end = begin + digits.size();

@@ -41,7 +41,7 @@ struct Split : Op {
       tokenize(text, [&](std::string_view token) {
         places.mutable_data<int64_t>()[2 * at] = row;
         places.mutable_data<int64_t>()[2 * at + 1] = at - start[row];
-        tokens.mutable_data<std::string>()[at++] = token;
+        build(tokens.mutable_data<std::string>()[at++], [&] { return token; });
       });
     });
     k.set(indices, std::move(places));
@@ -61,7 +61,7 @@ struct StringSplitV2 final : Split {
     // memmem takes linear time whatever the text, but longer to start.
     auto find = [&](std::string_view text) -> size_t {
       if (sep.empty()) return std::ranges::find_if(text, is_space) - text.begin();
-      if (sep.size() == 1) return std::ranges::find(text, sep[0]) - text.begin();
+      if (sep.size() == 1) return std::min(text.find(sep[0]), text.size());
       const void* found = memmem(text.data(), text.size(), sep.data(), sep.size());
       return found ? static_cast<const char*>(found) - text.data() : text.size();
     };

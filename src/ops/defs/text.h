@@ -41,6 +41,17 @@ inline std::string excerpt(std::string_view text) {
   return text.size() > kMost ? shown + "..." : shown;
 }
 
+// Sets an element of a new tensor. A string that is still empty owns nothing, and building is faster than assigning.
+template <class T, class Make>
+void build(T& element, const Make& make) {
+  try {
+    new (&element) T(make());
+  } catch (...) {
+    new (&element) T();
+    throw;
+  }
+}
+
 // Calls `visit(text, i)` for each string, on several threads if that pays. Making each costs `extra` more.
 template <class Visit>
 void for_each_string(const Tensor& tensor, int64_t extra, const Visit& visit) {
@@ -62,7 +73,8 @@ struct StringMap : Op {
   template <class Convert>
   void map(Call& k, const Convert& convert, int64_t extra_cost = 0) const {
     auto* results = k.out(output).template mutable_data<Result>();
-    for_each_string(k[input], extra_cost, [&](const std::string& text, int64_t i) { results[i] = convert(text); });
+    for_each_string(k[input], extra_cost,
+                    [&](const std::string& text, int64_t i) { build(results[i], [&] { return convert(text); }); });
   }
 
   Input input;
