@@ -4,7 +4,7 @@ import itertools
 import evenflow
 import numpy as np
 import pytest
-from oracle import agree, run_python
+from oracle import agree, assert_close, run_python
 
 ROWS, NESTED = [[3.0, 1.0, 4.0], [], [5.0, 9.0], [2.0]], [[[1, 2], [3]], [], [[], [4, 5, 6], [7]]]
 
@@ -88,6 +88,7 @@ PROGRAMS = {
     ],
     "more reductions": lambda tf, r, n: [
         *(tf.reduce_any(r > 4, 1), tf.reduce_all(r > 1, 0), tf.reduce_sum(r, 1, True), tf.reduce_sum(n, keepdims=True)),
+        *(f(r, axis) for f in (tf.math.reduce_variance, tf.math.reduce_std) for axis in (None, 0, 1)),
         tf.math.unsorted_segment_sum(r, [1, 0, 1, 1], 3),
     ],
     "concat": lambda tf, r, n: [tf.concat([n, n * 2], axis) for axis in (0, 1, 2)] + [tf.concat([r, [[0.0]] * 4], 1)],
@@ -113,6 +114,7 @@ PROGRAMS = {
         *(tf.size(n), tf.rank(pairs(tf)), tf.tile(n, [2, 2, 3]), tf.tile(pairs(tf), [1, 0, 2]), tf.reverse(n, [0, 2])),
         tf.squeeze(r[None, :, None], [0, 2]),
     ],
+    "cumsum": lambda tf, r, n: [tf.cumsum(r, 1), tf.cumsum(n, -1, True, True), tf.cumsum(pairs(tf), 2)],
     "cross": lambda tf, r, n: tf.ragged.cross([tf.ragged.constant([["a", "b"], []]), tf.constant([["x", "y"]] * 2)]),
 }
 
@@ -120,6 +122,14 @@ PROGRAMS = {
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_agrees(name):
     agree(lambda tf: PROGRAMS[name](tf, tf.ragged.constant(ROWS), tf.ragged.constant(NESTED)))
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_sizes_may_be_unknown(name):
+    tf, spec = evenflow, evenflow.ragged.RaggedTensorSpec
+    given, specs = [*map(tf.ragged.constant, (ROWS, NESTED))], [spec([None] * 2), spec([None] * 3, tf.int32)]
+    traced = tf.function(lambda r, n: PROGRAMS[name](tf, r, n), input_signature=specs)
+    tf.nest.map_structure(assert_close, traced(*given), PROGRAMS[name](tf, *given), expand_composites=True)
 
 
 def test_rows_are_sliced_as_lists_are():

@@ -1,7 +1,7 @@
 import evenflow
 import numpy as np
 import pytest
-from oracle import agree
+from oracle import agree, assert_close
 
 A = np.array([[0, 2, 0, -1], [0, 0, 0, 0], [3, 0, 4, 0]], np.float32)
 B = np.array([[1, -2, 0, 0], [0, 0, 5, 0], [0, 0, 1, 0]], np.float32)
@@ -61,6 +61,14 @@ PROGRAMS = {
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_agrees(name):
     agree(lambda tf: PROGRAMS[name](tf, tf.sparse, tf.sparse.from_dense(A), tf.sparse.from_dense(B)))
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_sizes_may_be_unknown(name):
+    tf, specs = evenflow, [evenflow.sparse.SparseTensorSpec([None, None])] * 2
+    given = [*map(tf.sparse.from_dense, (A, B))]
+    traced = tf.function(lambda a, b: PROGRAMS[name](tf, tf.sparse, a, b), input_signature=specs)
+    tf.nest.map_structure(assert_close, traced(*given), PROGRAMS[name](tf, tf.sparse, *given), expand_composites=True)
 
 
 @pytest.mark.parametrize("mistake", [

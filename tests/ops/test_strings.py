@@ -64,6 +64,11 @@ test_substr = table("Substr", None, large=(many(20_000), 4, 20), cases={
     "shapes differ": ("ab", [0, 1], 1, invalid("len has shape")),
 })  # fmt: skip
 
+
+def test_a_negative_length_takes_the_rest_in_characters_too():
+    assert tf.strings.substr(["naïve"] * 2, [2, -3], [-1, -2], "UTF8_CHAR").numpy().tolist() == ["ïve".encode()] * 2
+
+
 LENGTHS = text(*("abcdefghijklmnopqrstuvwxyzé"[-n:] * (1 + n // 20) for n in range(1, 27)))
 
 

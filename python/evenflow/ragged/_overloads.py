@@ -8,7 +8,7 @@ import evenflow as tf
 from evenflow._core import ops
 from evenflow._overload import Handler, instead, leading, overload
 from evenflow.ragged import _arrays, _index, _math
-from evenflow.ragged._tensor import RaggedTensor
+from evenflow.ragged._tensor import RaggedTensor, axis_of
 
 
 def _on_operands(count: int) -> Handler:
@@ -57,6 +57,24 @@ def _mean(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: Any
     if dtype.is_integer:
         return tf.cast(total, tf.float64) / tf.cast(count, tf.float64)
     return tf.cast(total / tf.cast(count, total.dtype), dtype)
+
+
+def _variance(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: Any = None) -> Any:
+    # Means across rows are longer than some of the rows, so they cannot be subtracted first. Double precision keeps the
+    # difference of squares accurate.
+    wide = tf.cast(input_tensor, tf.float64)
+    if not input_tensor.dtype.is_floating:
+        raise TypeError(f"The variance of a RaggedTensor needs floats, but got {input_tensor.dtype.name}.")
+    spread = _mean(wide * wide, axis, keepdims) - tf.square(_mean(wide, axis, keepdims))
+    return tf.cast(tf.maximum(spread, tf.zeros((), tf.float64)), input_tensor.dtype)
+
+
+def _cumsum(dense: Any, x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: Any = None) -> Any:
+    axis = axis_of(x, axis)
+    if axis > x.ragged_rank:
+        return x.with_flat_values(dense(x.flat_values, axis - x.ragged_rank, exclusive, reverse))
+    sums = dense(x.to_tensor(), axis, exclusive, reverse)
+    return x.with_flat_values(tf.gather_nd(sums, x.with_flat_values(x._levels()[-1]._columns()).to_sparse().indices))
 
 
 def _reduce_join(
@@ -122,6 +140,9 @@ overload(
         "reduce_all": _reduction(_logical(ops.UnsortedSegmentMin)),
         "reduce_any": _reduction(_logical(ops.UnsortedSegmentMax)),
         "reduce_mean": instead(_mean),
+        "math.reduce_variance": instead(_variance),
+        "math.reduce_std": instead(lambda *args, **kwargs: tf.sqrt(_variance(*args, **kwargs))),
+        "cumsum": _cumsum,
         "strings.reduce_join": _reduce_join,
         _prefixed("math", "unsorted_segment_sum unsorted_segment_prod"): _segments,
         _prefixed("math", "unsorted_segment_max unsorted_segment_min unsorted_segment_mean"): _segments,
