@@ -88,6 +88,25 @@ Tensor reversed_filter(const Tensor& filter, Region taps, int64_t groups) {
   return extract(filter, taps, sizes + Dims{outputs / groups, groups * depth});
 }
 
+bool is_unstrided(const Window& window) {
+  return std::ranges::all_of(window, [](const WindowAxis& axis) { return axis.stride == 1; });
+}
+
+// Without strides, going backwards is this window over the outputs, with the taps of `mirrored_taps`.
+Window mirrored(Window window) {
+  for (WindowAxis& axis : window) {
+    std::swap(axis.input, axis.output);
+    axis.before = axis.reach() - 1 - axis.before;
+  }
+  return window;
+}
+
+Region mirrored_taps(const Dims& filter) {
+  Region taps(filter);
+  for (int64_t axis = 0; axis < filter.rank() - 2; ++axis) taps.slice(axis, filter[axis] - 1, filter[axis], -1);
+  return taps;
+}
+
 // With a group for each channel, the products would be one column wide, so lanes hold channels instead.
 bool is_depthwise(const Tensor& input, const Tensor& filter) {
   return filter.dims()[filter.rank() - 2] == 1 && input.dims().back() > 1 && kFloat.has(input.dtype());
@@ -103,11 +122,34 @@ Tensor with_channels(const Tensor& image, int64_t channels) {
 
 void depthwise_to_input(const Tensor& input, const Tensor& output, const Tensor& filter, const Window& window) {
   int64_t copies = output.dims().back() / input.dims().back();
-  if (copies == 1) return pool_to_input(input, output, window, filter);
-  Tensor repeated = Tensor::empty(input.dtype(), input.dims().with(input.rank() - 1, output.dims().back()));
-  pool_to_input(repeated, output, window, filter);
+  Tensor repeated =
+      copies == 1 ? input : Tensor::empty(input.dtype(), input.dims().with(input.rank() - 1, output.dims().back()));
+  if (is_unstrided(window)) {
+    Tensor weights = extract(filter, mirrored_taps(filter.dims()), filter.dims());
+    pool(Pooling::Weighted, repeated, output, mirrored(window), weights);
+  } else {
+    pool_to_input(repeated, output, window, filter);
+  }
+  if (copies == 1) return;
   Tensor sums = reduce(Formula::Add, repeated.view({input.size(), copies}), {0, 1}, input.dims());
   copy_elements(input.dtype(), input.mutable_data(), sums.data(), input.size());
+}
+
+// Lanes hold output channels. When those are few, the input and the output change places.
+bool is_better_mirrored(const Tensor& filter, const Tensor& input, const Window& window) {
+  int64_t channels = input.dims().back(), outputs = filter.dims().back();
+  return outputs <= 8 && 2 * outputs <= channels && filter.dims()[window.size()] == channels && is_unstrided(window) &&
+         std::ranges::all_of(window, [](const WindowAxis& axis) { return axis.before < axis.reach(); });
+}
+
+void mirrored_to_filter(const Tensor& filter, const Tensor& input, const Tensor& output, const Window& window) {
+  Region to = mirrored_taps(filter.dims());
+  int64_t spatial = window.size();
+  std::swap(to.dims[spatial], to.dims.back());
+  std::swap(to.strides[spatial], to.strides.back());
+  Tensor exchanged = Tensor::empty(filter.dtype(), to.dims);
+  convolve_to_filter(exchanged, output, input, mirrored(window));
+  copy_region(filter, to, exchanged, Region(to.dims));
 }
 
 }  // namespace
@@ -155,6 +197,7 @@ void convolve_to_filter(const Tensor& filter, const Tensor& input, const Tensor&
   if (is_depthwise(input, filter)) {
     return pool_to_weights(filter, with_channels(input, output.dims().back()), output, window);
   }
+  if (is_better_mirrored(filter, input, window)) return mirrored_to_filter(filter, input, output, window);
   Tensor image = with_border(input, window);
   Ints strides = image.dims().strides();
   int64_t spatial = window.size(), depth = filter.dims()[spatial], outputs = filter.dims().back();

@@ -82,7 +82,7 @@ DIFFERENTIABLE = {
             x,
             lambda tf, x, kind=kind, n=n: [
                 getattr(tf.nn, f"{kind}_pool{n}d")(x, 3, 2, "SAME"),
-                getattr(tf.nn, f"{kind}_pool")(x, [2] * n, [1], "VALID"),
+                getattr(tf.nn, f"{kind}_pool")(x, [2] * n, [1], "VALID", FORMATS[n]),
                 tf.nn.pool(x, [2] * n, kind.upper(), data_format=FORMATS[n], dilations=[2] * n),
                 tf.nn.pool(x, [3] * n, kind.upper(), [2] * n, "SAME", FORMATS[n]),
             ],

@@ -1,5 +1,6 @@
 import evenflow as tf
 import numpy as np
+import pytest
 from op_table import FLOAT, Input, covers, invalid, numpy_dtype, op_table, rand, values
 from oracle import assert_close
 from windows import Window, window
@@ -97,6 +98,8 @@ LAST = {
     "halved": ((2, 4, 6, 3), window(2, ksize=2)),
     "overlapping": ((2, 5, 14, 19), window(1, "SAME", ksize=3)),
     "uneven": ((1, 7, 9, 70), window((2, 3), "SAME", ksize=(3, 4))),
+    "narrow": ((1, 3, 75, 3), window(1, "SAME", ksize=3)),
+    "narrow and strided": ((1, 4, 81, 1), window(2, "SAME", ksize=2)),
     "gaps": ((1, 7, 8, 1), window(3, ksize=(2, 1))),
     "beyond the image": ((1, 2, 3, 2), window(1, "SAME", ksize=7)),
     "empty batch": ((0, 4, 4, 2), window(2, ksize=2)),
@@ -179,6 +182,13 @@ def test_nan_is_the_maximum_and_infinities_are_kept():
     assert_close(peaks, want)
     assert_close(tf.nn.max_pool2d(x, [1, 2], [1, 2], "VALID"), want)
     assert places.numpy().ravel().tolist() == [1, 3, 4]
+
+
+@pytest.mark.parametrize("channels", [1, 3, 70])
+def test_nan_survives_every_tile(channels):
+    rng, attrs = np.random.default_rng(0), window(1, "SAME", ksize=3)
+    x = rng.choice(np.float32([np.nan, np.inf, -np.inf, *range(60)]), (1, 3, 79, channels))
+    assert_close(tf.raw_ops.MaxPool(input=x, **attrs), max_pool(x, **attrs).astype(np.float32))
 
 
 def test_huge_windows_and_strides():

@@ -121,5 +121,5 @@ def ctc_unique_labels(labels: TensorLike, name: str | None = None) -> tuple[Tens
     first = tf.argmax(tf.cast(ops.Equal(labels[:, :, None], labels[:, None, :]), tf.int32), 2, tf.int32)
     is_new = ops.Equal(first, tf.range(ops.Shape(labels)[1]))
     indices, values, _, _ = _packed_left(labels, is_new)
-    places = tf.gather(tf.cumsum(tf.cast(is_new, tf.int64), 1, exclusive=True), first, batch_dims=1)
+    places = tf.gather(tf.cumsum(tf.cast(is_new, tf.int32), 1, exclusive=True), first, batch_dims=1)
     return ops.ScatterNd(indices, values, ops.Shape(labels, tf.int64), name=name), places
