@@ -20,7 +20,7 @@ SAMPLED = np.int64([1, 4, 0]), np.float32([[0.3, 0.2], [0.1, 0.4]]), np.float32(
 
 
 def sparse(tf, values):
-    return tf.SparseTensor([[0, 0], [0, 2], [2, 1], [2, 2], [3, 0]], values, [5, 3])
+    return tf.sparse.SparseTensor([[0, 0], [0, 2], [2, 1], [2, 2], [3, 0]], values, [5, 3])
 
 
 # Each is a function of `tf` and of the tensor beside it, by which it is differentiated too.
@@ -183,7 +183,7 @@ DIFFERENTIABLE = {
         lambda tf, x: [
             tf.nn.ctc_loss(tf.constant([[1, 1, 2], [3, 2, 0], [2, 0, 0]]), x, [3, 2, 1], [7, 5, 2]),
             tf.nn.ctc_loss(
-                tf.SparseTensor([[0, 0], [0, 1], [1, 0], [2, 0]], [0, 3, 1, 1], [3, 2]),
+                tf.sparse.SparseTensor([[0, 0], [0, 1], [1, 0], [2, 0]], [0, 3, 1, 1], [3, 2]),
                 x,
                 None,
                 [7, 5, 2],
@@ -194,19 +194,27 @@ DIFFERENTIABLE = {
 }
 
 
+def with_gradient(tf, function, x):
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        results = tf.nest.flatten(function(tf, x))
+        total = sum(tf.reduce_sum(tf.sin(y)) for y in results)
+    return [*results, tf.convert_to_tensor(tape.gradient(total, x))]
+
+
 @pytest.mark.parametrize("name", DIFFERENTIABLE)
 def test_values_and_gradients(name):
     array, function = DIFFERENTIABLE[name]
+    agree(lambda tf: with_gradient(tf, function, tf.constant(array)), slack=10)
 
-    def program(tf):
-        x = tf.constant(array)
-        with tf.GradientTape() as tape:
-            tape.watch(x)
-            results = tf.nest.flatten(function(tf, x))
-            total = sum(tf.reduce_sum(tf.sin(y)) for y in results)
-        return results, tf.convert_to_tensor(tape.gradient(total, x))
 
-    agree(program, slack=10)
+@pytest.mark.parametrize("name", DIFFERENTIABLE)
+def test_sizes_need_not_be_known_while_tracing(name):
+    array, function = DIFFERENTIABLE[name]
+    signature = [evenflow.TensorSpec([None] * array.ndim)]
+    traced = evenflow.function(lambda x: with_gradient(evenflow, function, x), input_signature=signature)
+    for got, want in zip(traced(array), with_gradient(evenflow, function, evenflow.constant(array)), strict=True):
+        assert_close(got, want)
 
 
 REPEATS = np.int32([[1, 1, 2, 2, 1], [0, 0, 3, 4, 4]])
@@ -236,6 +244,15 @@ def test_seeded_dropout():
     agree(program, traced=False)
 
 
+def test_losses_sample_their_own_candidates():
+    def program(tf):
+        tf.random.set_seed(3)
+        weights = tf.constant(data(20, 4))
+        return tf.nn.sampled_softmax_loss(weights, weights[:, 0], np.int64([[1], [5]]), LOGITS / 20, 5, 20, seed=1)
+
+    agree(program, traced=False)
+
+
 def test_channels_first():
     nn, first = evenflow.nn, SEQUENCES.transpose(0, 2, 1)
     for call in [
@@ -253,6 +270,7 @@ def test_labels_that_cannot_be_aligned_have_infinite_loss():
 MISTAKES = {
     "strides": lambda tf: tf.nn.conv2d(IMAGES, SQUARE, [1, 1, 1], "SAME"),
     "format": lambda tf: tf.nn.conv1d(SEQUENCES, TAPS, 1, "SAME", "WNC"),
+    "bias format": lambda tf: tf.nn.bias_add(LOGITS, LOGITS[0], "CN"),
     "rate": lambda tf: tf.nn.dropout(IMAGES, 1.0),
     "integer dropout": lambda tf: tf.nn.dropout([1, 2], 0.5),
     "integer gelu": lambda tf: tf.nn.gelu([1, 2]),

@@ -106,3 +106,13 @@ def test_a_step_is_seen_by_products_that_have_packed_the_weights():
     assert float((x @ weights)[0, 0]) == 100
     tf.raw_ops.ResourceApplyGradientDescent(var=weights.handle, alpha=0.5, delta=tf.ones([100, 100]))
     assert float((x @ weights)[0, 0]) == 50
+
+
+def test_many_repeated_rows_are_all_applied():
+    rng = np.random.default_rng(0)
+    rows, grad = rng.integers(50, size=20_000), rng.integers(4, size=(20_000, 8)).astype(np.float32)
+    weights, squares = tf.Variable(tf.zeros([50, 8])), tf.Variable(tf.ones([50, 8]))
+    tf.raw_ops.ResourceSparseApplyAdagrad(var=weights.handle, accum=squares.handle, lr=0.1, grad=grad, indices=rows)
+    want = np.ones((50, 8), np.float32)
+    np.add.at(want, rows, grad * grad)
+    assert_close(squares, want, slack=0)

@@ -76,6 +76,7 @@ from evenflow.nn._pooling import (
     pool,
 )
 from evenflow.nn._sampled import compute_accidental_hits, nce_loss, sampled_softmax_loss
+from evenflow.random import all_candidate_sampler, fixed_unigram_candidate_sampler
 
 lrn = local_response_normalization
 swish = silu

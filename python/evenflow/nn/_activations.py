@@ -6,6 +6,7 @@ from typing import Any
 from evenflow._array import concat, transpose
 from evenflow._core import Tensor, convert_to_tensor, ops
 from evenflow._tensor import TensorLike
+from evenflow.errors import InvalidArgumentError
 
 
 def relu(features: TensorLike, name: str | None = None) -> Tensor:
@@ -64,7 +65,7 @@ def _along(op: Any, logits: TensorLike, axis: int | None, name: str | None) -> T
         return op(logits, name)
     logits = convert_to_tensor(logits)
     if logits.ndim is None or not -logits.ndim <= axis < logits.ndim:
-        raise ValueError(f"`axis` is {axis}, but the logits have shape {logits.shape}.")
+        raise InvalidArgumentError(None, None, f"`axis` is {axis}, but the logits have shape {logits.shape}.")
     order = list(range(logits.ndim))
     order[axis], order[-1] = order[-1], order[axis]
     return transpose(op(transpose(logits, order)), order, name=name)

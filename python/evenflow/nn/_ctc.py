@@ -6,6 +6,7 @@ from typing import Any
 import evenflow as tf
 from evenflow._core import Tensor, convert_to_tensor, ops
 from evenflow._tensor import TensorLike
+from evenflow.sparse._tensor import SparseTensor
 
 # Stands for log(0), whose gradients would be NaN.
 _IMPOSSIBLE = -1e30
@@ -40,7 +41,7 @@ def ctc_loss(
     `labels` is padded and dense, where the blank is class 0 by default, or a SparseTensor. `unique` is only a hint.
     """
     given = convert_to_tensor(logits)
-    if isinstance(labels, tf.SparseTensor):
+    if isinstance(labels, SparseTensor):
         if blank_index is None:
             raise ValueError("`blank_index` must be given when `labels` is a SparseTensor.")
         rows = labels.indices[:, 0]
@@ -112,7 +113,7 @@ def ctc_greedy_decoder(
     kept = inside & ops.NotEqual(best, blank + (ops.Shape(logits, tf.int64)[2] if blank < 0 else 0))
     indices, values, shape, _ = _packed_left(best, kept & _starts_run(best) if merge_repeated else kept)
     total = tf.reduce_sum(ops.SelectV2(inside, tf.reduce_max(logits, 2), 0), 1, keepdims=True)
-    return [tf.SparseTensor(indices, values, shape)], -total
+    return [SparseTensor(indices, values, shape)], -total
 
 
 def ctc_unique_labels(labels: TensorLike, name: str | None = None) -> tuple[Tensor, Tensor]:

@@ -5,6 +5,7 @@ from typing import Any
 import evenflow as tf
 from evenflow._core import Tensor, convert_to_tensor, ops
 from evenflow._tensor import TensorLike
+from evenflow.sparse._tensor import SparseTensor
 
 
 def _shards(params: Any) -> list[Any]:
@@ -54,7 +55,7 @@ def _combined(
 def _as_sparse(ids: Any, argument: str) -> Any:
     if hasattr(ids, "to_sparse"):
         return ids.to_sparse()
-    if not isinstance(ids, tf.SparseTensor):
+    if not isinstance(ids, SparseTensor):
         raise TypeError(f"`{argument}` must be a SparseTensor or a RaggedTensor, but is {type(ids).__name__}.")
     return ids
 

@@ -115,6 +115,8 @@ def compute_average_loss(
         if weights.ndim and losses.ndim and abs(weights.ndim - losses.ndim) == 1:
             weights = ops.Squeeze(weights, [-1]) if weights.ndim > losses.ndim else ops.ExpandDims(weights, -1)
         losses = losses * weights
+    if losses.dtype.is_integer:
+        losses = tf.cast(losses, tf.float64)
     return ops.DivNoNan(tf.reduce_sum(losses), tf.cast(size, losses.dtype))
 
 

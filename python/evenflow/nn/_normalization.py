@@ -9,6 +9,8 @@ from evenflow._tensor import TensorLike
 
 def bias_add(value: TensorLike, bias: TensorLike, data_format: str | None = None, name: str | None = None) -> Tensor:
     """Adds one number to each channel."""
+    if data_format is not None and not data_format.startswith("NC") and data_format[:1] + data_format[-1:] != "NC":
+        raise ValueError(f'`data_format` is {data_format!r}, but must have the form "N...C" or "NC...".')
     return ops.BiasAdd(value, bias, "NCHW" if data_format and data_format.startswith("NC") else None, name)
 
 
