@@ -1,6 +1,7 @@
 #include "loops/copy.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "core/thread_pool.h"
@@ -29,26 +30,29 @@ void by_width(DType dtype, Visit visit) {
   }
 }
 
-// Two overlapping moves cover a short run faster than a call to memcpy.
-template <int kBytes>
-void copy_ends(char* to, const char* from, int64_t bytes) {
-  std::memcpy(to, from, kBytes);
-  std::memcpy(to + bytes - kBytes, from + bytes - kBytes, kBytes);
-}
-
-template <class T>
-[[gnu::always_inline]] inline void copy_run(T* to, const T* from, int64_t count) {
+// Calls `visit` with a function that copies `count` elements. It is chosen once, outside the caller's loop, because
+// two overlapping moves cover a short run faster than a call to memcpy.
+template <class T, class Visit>
+void with_run_copier(int64_t count, Visit visit) {
   if constexpr (std::is_trivially_copyable_v<T>) {
-    auto* out = reinterpret_cast<char*>(to);
-    const auto* in = reinterpret_cast<const char*>(from);
-    int64_t bytes = count * int64_t{sizeof(T)};
-    if (bytes > 64 || bytes < 4) return void(std::memcpy(out, in, bytes));
-    if (bytes >= 32) return copy_ends<32>(out, in, bytes);
-    if (bytes >= 16) return copy_ends<16>(out, in, bytes);
-    bytes >= 8 ? copy_ends<8>(out, in, bytes) : copy_ends<4>(out, in, bytes);
-  } else {
-    std::copy_n(from, count, to);
+    const size_t bytes = count * sizeof(T);
+    auto by_ends = [&]<size_t kBytes>() {
+      visit([last = bytes - kBytes](T* to, const T* from) {
+        std::memcpy(to, from, kBytes);
+        std::memcpy(reinterpret_cast<char*>(to) + last, reinterpret_cast<const char*>(from) + last, kBytes);
+      });
+    };
+    switch (std::bit_width(bytes - 1)) {
+      case 1:
+      case 2: return by_ends.template operator()<2>();
+      case 3: return by_ends.template operator()<4>();
+      case 4: return by_ends.template operator()<8>();
+      case 5: return by_ends.template operator()<16>();
+      case 6: return by_ends.template operator()<32>();
+      default: break;
+    }
   }
+  visit([count](T* to, const T* from) { std::copy_n(from, count, to); });
 }
 
 template <class T>
@@ -58,13 +62,16 @@ void copy_typed(T* to, Strided out, const T* from, Strided in, int64_t rows, int
       return;
   }
   bool contiguous = out.column == 1 && in.column == 1;
-  if (columns < 4 && rows > columns && (!contiguous || columns == 1)) {  // loop innermost over the longer side
+  if (columns < 8 && rows > 2 * columns && (!contiguous || columns == 1)) {  // loop innermost over the longer side
     return copy_typed(to, {out.column, out.row}, from, {in.column, in.row}, columns, rows);
   }
+  if (contiguous) {
+    return with_run_copier<T>(columns, [=](auto copy) {
+      for (int64_t row = 0; row < rows; ++row) copy(to + row * out.row, from + row * in.row);
+    });
+  }
   for (int64_t row = 0; row < rows; ++row, to += out.row, from += in.row) {
-    if (contiguous) {
-      copy_run(to, from, columns);
-    } else if (out.column == 1 && in.column == 0) {
+    if (out.column == 1 && in.column == 0) {
       std::fill_n(to, columns, T(*from));
     } else if (out.column == 1 && in.column == -1) {
       std::reverse_copy(from + 1 - columns, from + 1, to);
@@ -82,10 +89,39 @@ void gather_typed(T* out, const T* source, const int64_t* offsets, int64_t count
     for (int64_t row = 0; row < count; ++row) out[row] = offsets[row] < 0 ? T{} : source[offsets[row]];
     return;
   }
-  for (int64_t row = 0; row < count; ++row, out += width) {
-    __builtin_prefetch(source + std::max<int64_t>(offsets[std::min(row + kAhead, count - 1)], 0));
-    offsets[row] < 0 ? void(std::fill_n(out, width, T{})) : copy_run(out, source + offsets[row], width);
-  }
+  with_run_copier<T>(width, [=](auto copy) {
+    for (int64_t row = 0; row < count; ++row) {
+      __builtin_prefetch(source + std::max<int64_t>(offsets[std::min(row + kAhead, count - 1)], 0));
+      T* to = out + row * width;
+      offsets[row] < 0 ? void(std::fill_n(to, width, T{})) : copy(to, source + offsets[row]);
+    }
+  });
+}
+
+// A tile this small would cost more to start than to copy.
+constexpr int64_t kTinyTile = 64;
+
+// Copies a tiny tile, from a list of its elements' offsets, at each position of `walk`.
+template <class T>
+void copy_tiny_tiles(T* to, const T* from, Walk<2> walk, const Walk<2>& tile) {
+  Walk<2>::Offsets listed[kTinyTile];
+  int64_t size = 0;
+  tile.each(0, tile.count(), [&](const auto& at) { listed[size++] = at; });
+  const auto line = walk.take_inner();
+  parallel_for(walk.count() * line.size, 4 * size, [&](int64_t begin, int64_t end) {
+    const std::span offsets(listed, size);
+    int64_t start = begin - begin % line.size;
+    walk.each(begin / line.size, ceil_div(end, line.size), [&](const auto& at) {
+      const auto [to_step, from_step] = line.strides;
+      for (int64_t i = std::max<int64_t>(begin - start, 0), last = std::min(end - start, line.size); i < last; ++i) {
+        T* out = to + at[0] + i * to_step;
+        const T* in = from + at[1] + i * from_step;
+#pragma GCC unroll 4
+        for (const auto& offset : offsets) out[offset[0]] = in[offset[1]];
+      }
+      start += line.size;
+    });
+  });
 }
 
 }  // namespace
@@ -137,15 +173,19 @@ void copy_region(const Tensor& to, const Region& to_region, const Tensor& from, 
   auto outer = walk.take_inner();
   transposes = transposes && outer.size > 1 && std::abs(outer.strides[1]) < std::abs(inner.strides[1]);
 
-  // A tile of a few short rows would cost more to start than to copy.
-  if (!transposes && outer.size * inner.size < 64 && !walk.axes.empty() && walk.axes.back().size > outer.size) {
-    std::swap(outer, walk.axes.back());
+  if (outer.size * inner.size < kTinyTile && !walk.axes.empty()) {
+    if (inner.strides[1] != 1 || walk.axes.back().size < 8) {
+      Walk<2> tile{{outer, inner}};
+      return by_width(to.dtype(), [&]<class T>() {
+        copy_tiny_tiles(to.mutable_data<T>() + to_region.offset, from.data<T>() + from_region.offset, walk, tile);
+      });
+    }
+    std::swap(outer, walk.axes.back());  // short runs, but more of them to a tile
   }
 
   constexpr int64_t kTileSize = 4096;
   int64_t width = size_of(to.dtype());
-  int64_t columns =
-      std::min(inner.size, transposes ? std::max<int64_t>(width > 2 ? 32 : 64, kTileSize / outer.size) : kTileSize);
+  int64_t columns = std::min(inner.size, transposes ? std::max<int64_t>(64, kTileSize / outer.size) : kTileSize);
   int64_t rows = std::min(outer.size, kTileSize / columns);
   int64_t across = ceil_div(inner.size, columns), tiles = across * ceil_div(outer.size, rows);
   Strided out{outer.strides[0], inner.strides[0]}, in{outer.strides[1], inner.strides[1]};
@@ -193,7 +233,11 @@ Tensor filled(const Tensor& value, const Dims& dims) {
   Tensor result = Tensor::empty(value.dtype(), dims);
   by_width(value.dtype(), [&]<class T>() {
     parallel_for(result.size(), ceil_div(sizeof(T), 4), [&](int64_t begin, int64_t end) {
-      std::fill_n(result.mutable_data<T>() + begin, end - begin, T(*value.data<T>()));
+      // Copying from a part that is in cache uses the widest stores that the processor has.
+      T* out = result.mutable_data<T>();
+      int64_t part = std::min<int64_t>(end - begin, (16 << 10) / sizeof(T));
+      std::fill_n(out + begin, part, T(*value.data<T>()));
+      for (int64_t i = begin + part; i < end; i += part) std::copy_n(out + begin, std::min(part, end - i), out + i);
     });
   });
   return result;

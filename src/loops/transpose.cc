@@ -38,6 +38,31 @@ struct Transposer {
     for (int64_t i = 0; i < kLanes; ++i) hn::StoreU(lines[i], Tag(), out + i * out_stride);
   }
 
+  // Each pass down the rows writes `strip` columns of each.
+  static void squares(T* out, int64_t out_stride, const T* in, int64_t in_stride, int64_t rows, int64_t columns,
+                      int64_t strip) {
+    for (int64_t first = 0; first < columns; first += strip) {
+      each_vector(rows, [&](int64_t row) HWY_ATTR {
+        for (int64_t next = first; next < std::min(first + strip, columns); next += kLanes) {
+          int64_t column = std::min(next, columns - kLanes);
+          square(out + row * out_stride + column, out_stride, in + column * in_stride + row, in_stride);
+        }
+      });
+    }
+  }
+
+  static void tile(T* out, int64_t out_stride, const T* in, int64_t in_stride, int64_t rows, int64_t columns) {
+    constexpr int64_t kStaged = 4096, kCacheLine = 4 * kLanes;
+    if (in_stride * sizeof(T) % 1024 != 0 || rows * columns > kStaged || rows < kCacheLine) {
+      return squares(out, out_stride, in, in_stride, rows, columns, kCacheLine);
+    }
+    // Lines this far apart share a few cache sets, and would evict each other before they were used up.
+    HWY_ALIGN T staged[kStaged];
+    for (int64_t column = 0; column < columns; ++column)
+      std::copy_n(in + column * in_stride, rows, staged + column * rows);
+    squares(out, out_stride, staged, rows, rows, columns, columns);
+  }
+
   // From pixels of a few channels to a plane for each.
   template <int kChannels>
   static void to_planes(T* out, int64_t plane, const T* in, int64_t pixels) {
@@ -69,11 +94,7 @@ struct Transposer {
     } else if (columns >= 2 && columns <= 4 && out_stride == columns && rows >= kLanes) {
       (columns == 2 ? to_pixels<2> : columns == 3 ? to_pixels<3> : to_pixels<4>)(out, in, in_stride, rows);
     } else if (rows >= kLanes && columns >= kLanes) {
-      each_vector(rows, [&](int64_t row) HWY_ATTR {
-        each_vector(columns, [&](int64_t column) HWY_ATTR {
-          square(out + row * out_stride + column, out_stride, in + column * in_stride + row, in_stride);
-        });
-      });
+      tile(out, out_stride, in, in_stride, rows, columns);
     } else {
       return false;
     }

@@ -1,4 +1,6 @@
 // Ops that trade the spatial axes of an image for its channels or its batch.
+#include <algorithm>
+
 #include "loops/copy.h"
 #include "ops/defs/window.h"
 
@@ -86,35 +88,69 @@ struct Blocking {
     }
     return dims;
   }
+};
 
-  // Both directions split the axes into: the position in a block, the image, which block, and the rest.
-  Tensor to_batch(const Tensor& space, const Dims& result) const {
-    int64_t axes = block.size();
-    Ints before(space.rank(), 0), after = before, order(2 * axes + 2, 0);
-    Dims split{space.dims()[0]};
-    for (int64_t i = 0; i < axes; ++i) {
-      before[i + 1] = margins[2 * i], after[i + 1] = margins[2 * i + 1];
-      split.append(Ints{result[i + 1], block[i]});
-      order[i] = 2 * i + 2, order[axes + 1 + i] = 2 * i + 1;
+// Copies in one pass, in either direction. Both tensors are seen with the same axes: the position in a block along each
+// spatial axis, the image, which block along each spatial axis, and the rest.
+class BlockMover {
+ public:
+  BlockMover(const Blocking& blocks, const Tensor& space, const Tensor& batch, bool to_space)
+      : blocks_(blocks), space_(space), batch_(batch), to_space_(to_space), axes_(blocks.block.size()) {}
+
+  void run() const {
+    const Dims& dims = batch_.dims();
+    Region in_batch(Dims(blocks_.block) + dims.first(axes_ + 1).with(0, space_.dims()[0]) +
+                    Dims{dims.from(axes_ + 1).count()});
+    Region in_space = in_batch;
+    Ints strides = space_.dims().strides();
+    in_space.strides[axes_] = strides[0];
+    for (int64_t i = 0; i < axes_; ++i) {
+      in_space.strides[i] = strides[i + 1];
+      in_space.strides[axes_ + 1 + i] = strides[i + 1] * blocks_.block[i];
+      in_space.offset -= strides[i + 1] * blocks_.margins[2 * i];
     }
-    split.push_back(result.from(axes + 1).count());
-    order.back() = 2 * axes + 1;
-    return loops::extract(loops::padded(space, before, after), Region(split).permuted(order), result);
+    move(in_space, in_batch, 0);
   }
-  Tensor to_space(const Tensor& batch, const Dims& result) const {
-    int64_t axes = block.size();
-    Dims split = Dims(block) + batch.dims().first(axes + 1).with(0, result[0]) + Dims{result.from(axes + 1).count()};
-    Dims whole = result;
-    Ints order{axes};
-    for (int64_t i = 0; i < axes; ++i) {
-      whole[i + 1] += margin(i);
-      order.append(Ints{axes + 1 + i, i});
+
+ private:
+  // The positions [begin, end) of a padded axis are at most three boxes: part of a block, whole ones, and another part.
+  // Calls `visit` for each, with a function that narrows a region to it.
+  template <class Visit>
+  void each_box(int64_t axis, int64_t begin, int64_t end, Visit visit) const {
+    for (const int64_t block = blocks_.block[axis]; begin < end;) {
+      int64_t size = std::min(block - begin % block, end - begin), count = size == block ? (end - begin) / block : 1;
+      visit([&](Region region) {
+        return region.slice(axis, begin % block, size).slice(axes_ + 1 + axis, begin / block, count);
+      });
+      begin += count * size;
     }
-    order.push_back(2 * axes + 1);
-    Region kept(whole);
-    for (int64_t i = 0; i < axes; ++i) kept.slice(i + 1, margins[2 * i], result[i + 1]);
-    return loops::extract(loops::extract(batch, Region(split).permuted(order), whole), kept, result);
   }
+
+  void move(const Region& in_space, const Region& in_batch, int64_t axis) const {
+    if (axis == axes_) return copy(in_space, in_batch);
+    int64_t begin = blocks_.margins[2 * axis], end = begin + space_.dims()[axis + 1];
+    each_box(axis, begin, end, [&](auto box) { move(box(in_space), box(in_batch), axis + 1); });
+    if (to_space_) return;
+    auto clear = [&](auto box) {
+      Region margin = box(in_batch);
+      loops::copy_region(batch_, margin, Tensor::zeros(batch_.dtype(), {}), {margin.dims, Ints(margin.dims.size(), 0)});
+    };
+    each_box(axis, 0, begin, clear);
+    each_box(axis, end, end + blocks_.margins[2 * axis + 1], clear);
+  }
+
+  void copy(const Region& in_space, const Region& in_batch) const {
+    if (!to_space_) return loops::copy_region(batch_, in_batch, space_, in_space);
+    Ints order{axes_};  // the order in which the result is laid out
+    for (int64_t i = 0; i < axes_; ++i) order.append(Ints{axes_ + 1 + i, i});
+    order.push_back(2 * axes_ + 1);
+    loops::copy_region(space_, in_space.permuted(order), batch_, in_batch.permuted(order));
+  }
+
+  const Blocking& blocks_;
+  const Tensor &space_, &batch_;
+  bool to_space_;
+  int64_t axes_;
 };
 
 // Each position within a block becomes an image of its own, or the reverse. The older ops take square blocks of two
@@ -154,9 +190,8 @@ struct BatchShuffle final : Op {
     c.set(output, to_space ? blocks.space_shape(from) : blocks.batch_shape(from));
   }
   void cpu(Call& k) const override {
-    const Dims& dims = k.dims(output);
-    if (dims.contains(0)) return void(k.out(output));
-    k.set(output, to_space ? blocking(k).to_space(k[input], dims) : blocking(k).to_batch(k[input], dims));
+    const Tensor &x = k[input], &result = k.out(output);
+    if (result.size() > 0) BlockMover(blocking(k), to_space ? result : x, to_space ? x : result, to_space).run();
   }
   void gradient(Grad& g) const override {
     Value block = block_shape ? g.saved(*block_shape) : int_vector(Ints(2, g[*block_size]), DType::Int64);

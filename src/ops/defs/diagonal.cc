@@ -209,8 +209,10 @@ struct MatrixSetDiag final : DiagonalOp {
     c.set(output, c[input]);
   }
   void cpu(Call& k) const override {
-    Tensor result = k[input].copy();
-    write(k, result, k[diagonal]);
+    const Tensor packed = k[diagonal];
+    Tensor result = k.take(input);
+    result.make_writable();
+    write(k, result, packed);
     k.set(output, std::move(result));
   }
   void gradient(Grad& g) const override {

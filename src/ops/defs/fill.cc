@@ -23,7 +23,7 @@ struct Fill final : Op {
   }
   void cpu(Call& k) const override { k.set(output, loops::broadcast_to(k[value], k.dims(output))); }
   void gradient(Grad& g) const override {
-    g.set_broadcast(value, [&] { return g[output]; });
+    g.set(value, emit<"Sum">({reshape(g[output], int_vector({-1})), int_vector({0})}));
   }
 };
 EF_OP(Fill);

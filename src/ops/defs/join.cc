@@ -165,7 +165,13 @@ struct Unpack final : Op {
     }
     for (int64_t i = c.output_list_length(); i > 0; --i) c.set(output, dims);
   }
-  void cpu(Call& k) const override { cut(k, k[value], output, k.axis(axis, k[axis], k[value].rank()), true); }
+  void cpu(Call& k) const override {
+    const Tensor& whole = k[value];
+    int64_t along = k.axis(axis, k[axis], whole.rank());
+    if (along + 1 < whole.rank() || whole.size() < 1024) return cut(k, whole, output, along, true);
+    // One transpose reads the input once, where cutting its last axis would read it once for each part.
+    cut(k, loops::transposed(whole.view({whole.size() / k[num], k[num]}), {1, 0}), output, 0, true);
+  }
   void gradient(Grad& g) const override {
     if (g.results.empty()) return;
     g.set(value, join(op_for<"Pack">(), g, output, nullptr, {{"axis", g[axis]}}));

@@ -1,5 +1,6 @@
 // Dealing the slices of a tensor out to several, and merging them back.
 #include <algorithm>
+#include <cstring>
 
 #include "loops/copy.h"
 #include "loops/scatter.h"
@@ -98,12 +99,19 @@ struct DynamicStitch final : Op {
     Tensors named;
     int64_t count = 0;
     for (const Tensor* each : k.list(indices)) count = std::max(count, row_count(k, named.emplace_back(each->owned())));
-    Tensor result = Tensor::zeros(k[T], k.dims(merged).with(0, count));
-    for (int64_t i = 0; i < named.size() && result.size() > 0; ++i) {
-      Rows rows(named[i].size(), result.size() / count);
+    Tensor result = Tensor::empty(k[T], k.dims(merged).with(0, count));
+    if (result.size() == 0) return k.set(merged, std::move(result));
+    const int64_t width = result.size() / count;
+    const Tensor written = Tensor::zeros(DType::Bool, {count});
+    bool* is_written = written.mutable_data<bool>();
+    for (int64_t i = 0; i < named.size(); ++i) {
+      Rows rows(named[i].size(), width);
       const int32_t* row = named[i].data<int32_t>();
-      for (int64_t& offset : rows.offsets()) offset = *row++ * rows.width;
-      loops::scatter_rows(loops::Combine::Assign, result, rows.offsets(), rows.width, k.input(data, i));
+      for (int64_t& offset : rows.offsets()) is_written[*row] = true, offset = *row++ * width;
+      loops::scatter_rows(loops::Combine::Assign, result, rows.offsets(), width, k.input(data, i));
+    }
+    for (int64_t row = 0, bytes = width * size_of(k[T]); row < count && k[T] != DType::String; ++row) {
+      if (!is_written[row]) std::memset(result.mutable_data() + row * bytes, 0, bytes);
     }
     k.set(merged, std::move(result));
   }

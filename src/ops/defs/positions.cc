@@ -41,13 +41,15 @@ void write_coordinates(int64_t* out, int64_t start, std::span<const uint16_t> of
   const int64_t outer = dims.rank() - 1, columns = dims.back();
   Ints row(outer, 0);
   int64_t row_start = 0;
+  auto quotient = [](int64_t beyond, int64_t size) { return beyond - size < size ? 1 : beyond / size; };
   for (uint16_t offset : offsets) {
     int64_t column = start + offset - row_start;
     if (column >= columns) {
-      int64_t carry = column < 2 * columns ? 1 : column / columns;
+      int64_t carry = quotient(column, columns);
       row_start += carry * columns, column -= carry * columns;
       for (int64_t axis = outer - 1; (row[axis] += carry) >= dims[axis]; --axis) {
-        carry = row[axis] / dims[axis], row[axis] %= dims[axis];
+        carry = quotient(row[axis], dims[axis]);
+        row[axis] -= carry * dims[axis];
       }
     }
     for (int64_t axis = 0; axis < outer; ++axis) *out++ = row[axis];
