@@ -58,8 +58,9 @@ void with_run_copier(int64_t count, Visit visit) {
 template <class T>
 void copy_typed(T* to, Strided out, const T* from, Strided in, int64_t rows, int64_t columns) {
   if constexpr (std::is_integral_v<T>) {
-    if (out.column == 1 && in.row == 1 && transpose_block(sizeof(T), to, out.row, from, in.column, rows, columns))
+    if (out.column == 1 && in.row == 1 && transpose_block(sizeof(T), to, out.row, from, in.column, rows, columns)) {
       return;
+    }
   }
   bool contiguous = out.column == 1 && in.column == 1;
   if (columns < 8 && rows > 2 * columns && (!contiguous || columns == 1)) {  // loop innermost over the longer side

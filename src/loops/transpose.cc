@@ -15,7 +15,7 @@ template <class T>
 struct Transposer {
   using Tag = hn::Full128<T>;
   using Vector = hn::Vec<Tag>;
-  static constexpr int64_t kLanes = 16 / sizeof(T);
+  static constexpr int64_t kLanes = 16 / sizeof(T), kCacheLine = 4 * kLanes;
 
   // Calls `visit` with the start of each vector that covers `count` elements. The last may overlap the one before.
   template <class Visit>
@@ -51,15 +51,25 @@ struct Transposer {
     }
   }
 
+  // Short runs that lie far apart are more streams than the processor would follow by itself.
+  static HWY_INLINE void prefetch(const T* first, int64_t stride, int64_t runs, int64_t length) {
+    for (int64_t run = 0; run < runs && stride > 2 * length; ++run) {
+      for (int64_t i = 0; i < length; i += kCacheLine) __builtin_prefetch(first + run * stride + i);
+    }
+  }
+
   static void tile(T* out, int64_t out_stride, const T* in, int64_t in_stride, int64_t rows, int64_t columns) {
-    constexpr int64_t kStaged = 4096, kCacheLine = 4 * kLanes;
+    constexpr int64_t kStaged = 4096;
+    prefetch(in, in_stride, columns, rows);
+    prefetch(out, out_stride, rows, columns);
     if (in_stride * sizeof(T) % 1024 != 0 || rows * columns > kStaged || rows < kCacheLine) {
       return squares(out, out_stride, in, in_stride, rows, columns, kCacheLine);
     }
     // Lines this far apart share a few cache sets, and would evict each other before they were used up.
     HWY_ALIGN T staged[kStaged];
-    for (int64_t column = 0; column < columns; ++column)
+    for (int64_t column = 0; column < columns; ++column) {
       std::copy_n(in + column * in_stride, rows, staged + column * rows);
+    }
     squares(out, out_stride, staged, rows, rows, columns, columns);
   }
 

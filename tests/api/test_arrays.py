@@ -72,6 +72,8 @@ PROGRAMS = {
         tf.constant(CUBE)[MASK],
         tf.constant(CUBE)[tf.constant(CUBE) > 20],
     ],
+    "fingerprint": lambda tf: tf.fingerprint(CUBE),
+    "patches": lambda tf: tf.extract_volume_patches(CUBE[None, ..., None], [1, 2, 2, 2, 1], [1] * 5, "VALID"),
     "unravel_index": lambda tf: tf.unravel_index([2, 5], [3, 3]),
     "scatter": lambda tf: [tf.scatter_nd([[1]], [2], [3]), tf.tensor_scatter_nd_update([1, 2], [[0]], [5], "name")],
     "values": lambda tf: [
@@ -176,8 +178,8 @@ def test_a_short_mask_is_refused_when_traced_too():
 @pytest.mark.parametrize("normalize", [True, False])
 def test_edit_distance(normalize):
     def program(tf):
-        guess = tf.SparseTensor([[0, 0], [1, 0], [1, 1]], ["a", "b", "c"], [2, 2])
-        truth = tf.SparseTensor([[1, 0], [1, 1], [1, 2], [2, 0]], ["b", "x", "c", "d"], [3, 3])
+        guess = tf.sparse.SparseTensor([[0, 0], [1, 0], [1, 1]], ["a", "b", "c"], [2, 2])
+        truth = tf.sparse.SparseTensor([[1, 0], [1, 1], [1, 2], [2, 0]], ["b", "x", "c", "d"], [3, 3])
         return tf.edit_distance(guess, truth, normalize), tf.shape(truth), tf.size(truth), tf.rank(truth)
 
     agree(program)

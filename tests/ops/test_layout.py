@@ -298,3 +298,20 @@ test_batch_to_space = op_table(
     large=(rand(32, 32, 32, 64), MARGINS, TWO),
     cases={"image": (rand(8, 2, 3, 3), MARGINS, TWO)},
 )
+
+
+def windows(size, stride, padding):
+    return {"ksizes": [1, *size, 1], "strides": [1, *stride, 1], "padding": padding}
+
+
+test_extract_volume_patches = op_table(
+    "ExtractVolumePatches",
+    None,
+    dtypes=SOME,
+    large=(rand(2, 16, 16, 16, 8), windows([3] * 3, [1] * 3, "SAME")),
+    cases={
+        "valid": (rand(2, 3, 4, 5, 2), windows([2, 1, 3], [1, 2, 2], "VALID")),
+        "same": (rand(1, 3, 4, 5, 2), windows([2, 5, 3], [1, 3, 2], "SAME")),
+        "too small": (rand(1, 1, 1, 1, 1), windows([3] * 3, [1] * 3, "VALID"), invalid("too small for windows")),
+    },
+)

@@ -1,4 +1,4 @@
-"""Ops that find positions, or compare sequences."""
+"""Ops that find positions, compare sequences or hash them."""
 
 import evenflow as tf
 import numpy as np
@@ -104,5 +104,18 @@ test_edit_distance = op_table(
             *sequences(1),
             invalid("not in [0, 1)", oracle=False),
         ),
+    },
+)
+
+test_fingerprint = op_table(
+    "Fingerprint",
+    None,
+    dtypes=["float32", "uint8", "string"],
+    large=(rand(50_000, 64), "farmhash64"),
+    cases={
+        "rows": (rand(3, 2, 5), "farmhash64"),
+        "elements": (rand(4), "farmhash64"),
+        "no rows": (rand(0, 2), "farmhash64"),
+        "other method": (rand(2), "md5", invalid("must be 'farmhash64'")),
     },
 )

@@ -35,6 +35,7 @@ from evenflow._array.joining import concat, dynamic_partition, dynamic_stitch, p
 from evenflow._array.layout import (
     batch_to_space,
     broadcast_to,
+    extract_volume_patches,
     pad,
     repeat,
     required_space_to_batch_paddings,
@@ -61,6 +62,7 @@ from evenflow._array.values import (
     bitcast,
     cast,
     ensure_shape,
+    fingerprint,
     guarantee_const,
     identity,
     identity_n,

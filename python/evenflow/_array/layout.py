@@ -130,3 +130,10 @@ def required_space_to_batch_paddings(
     extra = -(sizes + base[:, 0] + base[:, 1]) % block
     crops = ops.Pack([zeros_like(extra), extra], 1, name)
     return base + crops, crops
+
+
+def extract_volume_patches(
+    input: TensorLike, ksizes: list[int], strides: list[int], padding: str, name: str | None = None
+) -> Tensor:
+    """The window at each position of a batch of volumes, flattened into the last axis."""
+    return ops.ExtractVolumePatches(input, ksizes, strides, padding, name)

@@ -73,3 +73,8 @@ def tuple(tensors: Any, control_inputs: Any = None, name: str | None = None) -> 
             item if item is None else no_op(name) if isinstance(item, Operation) else identity(item, name)
             for item in items
         ]
+
+
+def fingerprint(data: TensorLike, method: TensorLike = "farmhash64", name: str | None = None) -> Tensor:
+    """A stable hash, as eight uint8 values, of each slice along the first axis."""
+    return ops.Fingerprint(data, method, name)

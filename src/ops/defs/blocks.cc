@@ -27,8 +27,9 @@ struct BlockShuffle final : Op {
       if (to_space == (axis < 3)) {
         dims[axis] = multiply_sizes(dims[axis], factor);
       } else if (dims[axis] != kUnknown) {
-        if (dims[axis] % factor)
+        if (dims[axis] % factor) {
           c.fail(input, "has shape {}, but {} must be divisible by {}", c[input], dims[axis], factor);
+        }
         dims[axis] /= factor;
       }
     }
@@ -69,21 +70,24 @@ struct Blocking {
     Dims dims = space.with(0, multiply_sizes(space[0], Dims(block).count()));
     for (int64_t i = 0; i < block.size(); ++i) {
       int64_t size = add_sizes(space[i + 1], margin(i));
-      if (size % block[i] > 0)
+      if (size % block[i] > 0) {
         invalid("axis {} has the padded size {}, which is not divisible by {}", i + 1, size, block[i]);
+      }
       dims[i + 1] = size == kUnknown ? kUnknown : size / block[i];
     }
     return dims;
   }
   Dims space_shape(const Dims& batch) const {
     int64_t positions = Dims(block).count();
-    if (batch[0] % positions > 0)
+    if (batch[0] % positions > 0) {
       invalid("the batch size {} is not divisible by {}, the size of a block", batch[0], positions);
+    }
     Dims dims = batch.with(0, batch[0] == kUnknown ? kUnknown : batch[0] / positions);
     for (int64_t i = 0; i < block.size(); ++i) {
       int64_t size = multiply_sizes(batch[i + 1], block[i]);
-      if (size != kUnknown && margin(i) > size)
+      if (size != kUnknown && margin(i) > size) {
         invalid("crops removes {} from axis {} of size {}", margin(i), i + 1, size);
+      }
       dims[i + 1] = size == kUnknown ? kUnknown : size - margin(i);
     }
     return dims;
@@ -203,6 +207,56 @@ EF_OP_AS(SpaceToBatchND, BatchShuffle(false, true, "Tpaddings"));
 EF_OP_AS(BatchToSpaceND, BatchShuffle(true, true, "Tcrops"));
 EF_OP_AS(SpaceToBatch, BatchShuffle(false, false, "Tpaddings"));
 EF_OP_AS(BatchToSpace, BatchShuffle(true, false, "Tidx"));
+
+// Flattens the window at each position of a volume into the channels.
+struct ExtractVolumePatches final : Op {
+  enum class Padding { Same, Valid };
+
+  TypeAttr T{this, "T", kReal};
+  Input input{this, "input", T};
+  Output patches{this, "patches", T};
+  Attr<Ints> ksizes{this, "ksizes"}, strides{this, "strides"};
+  Choice<Padding> padding{this, "padding", {"SAME", "VALID"}};
+
+  void contract(Contract& c) const override {
+    for (const Attr<Ints>* attr : {&ksizes, &strides}) {
+      const Ints& sizes = c[*attr];
+      if (sizes.size() != 5 || sizes[0] != 1 || sizes[4] != 1 || std::ranges::min(sizes) < 1) {
+        c.fail(*attr, "is {}, but must be three positive sizes between two 1s", sizes);
+      }
+    }
+    Dims dims = c.with_rank(input, 5);
+    for (int64_t axis = 1; axis < 4; ++axis) {
+      if (dims[axis] == kUnknown) continue;
+      int64_t starts = dims[axis] - (c[padding] == Padding::Valid ? c[ksizes][axis] - 1 : 0);
+      if (starts < 0) c.fail(input, "has shape {}, too small for windows of {}", c[input], c[ksizes]);
+      dims[axis] = ceil_div(starts, c[strides][axis]);
+    }
+    c.set(patches, dims.with(4, multiply_sizes(dims[4], Dims(c[ksizes]).count())));
+  }
+  void cpu(Call& k) const override {
+    const Dims &from = k[input].dims(), &dims = k.dims(patches);
+    if (dims.contains(0)) return void(k.out(patches));
+    Ints before(5, 0), after(5, 0);
+    for (int64_t axis = 1; axis < 4; ++axis) {
+      int64_t reach = add_sizes((dims[axis] - 1) * k[strides][axis], k[ksizes][axis]);
+      int64_t missing = std::max<int64_t>(reach - from[axis], 0);
+      before[axis] = missing / 2, after[axis] = missing - missing / 2;
+    }
+    const Tensor volume = loops::padded(k[input], before, after);
+    Region windows = Region(volume.dims()).permuted({0, 1, 2, 3, 1, 2, 3, 4});
+    for (int64_t axis = 1; axis < 4; ++axis) {
+      windows.slice(axis, 0, dims[axis], k[strides][axis]).slice(axis + 3, 0, k[ksizes][axis]);
+    }
+    k.set(patches, loops::extract(volume, windows, dims));
+  }
+  void gradient(Grad& g) const override {
+    auto extracted = [&](const Value& volume) { return emit_like(*this, g, {volume}); };
+    Value inside = emit<"Greater">({extracted(ones_like(g.saved(input))), constant(0, g[T])});
+    g.set(input, gradient_of_moves(g.saved(input), select(inside, g[patches], constant(0, g[T])), extracted));
+  }
+};
+EF_OP(ExtractVolumePatches);
 
 }  // namespace
 }  // namespace ef

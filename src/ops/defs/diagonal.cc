@@ -235,8 +235,9 @@ struct MatrixBandPart final : Op {
     c.require_rank_at_least(input, dims, 2);
     for (int64_t axis = dims.rank() - 2; const Input* side : {&num_lower, &num_upper}) {
       int64_t kept = c.scalar_int(*side).value_or(0), size = dims.ranked() ? dims[axis++] : kUnknown;
-      if (size != kUnknown && kept > size)
+      if (size != kUnknown && kept > size) {
         c.fail(*side, "is {}, but must be at most {} for shape {}", kept, size, dims);
+      }
     }
     c.set(band, dims);
   }

@@ -111,8 +111,9 @@ struct EditDistance final : Op {
     if (rank != kUnknown && rank < 2) c.fail(truth.shape, "has {} sizes, but must have 2 or more", rank);
     Dims a = c.shape(hypothesis.shape), b = c.shape(truth.shape), dims;
     if (!a.ranked() || !b.ranked()) return void(c.set(output, Dims::unranked()));
-    for (int64_t i = 0; i + 1 < rank; ++i)
+    for (int64_t i = 0; i + 1 < rank; ++i) {
       dims.push_back(std::min(a[i], b[i]) == kUnknown ? kUnknown : std::max(a[i], b[i]));
+    }
     c.set(output, dims);
   }
 
@@ -126,8 +127,9 @@ struct EditDistance final : Op {
       int64_t sequence = 0;
       for (int64_t axis = 0; axis < dims.rank(); ++axis) {
         int64_t index = indices.data<int64_t>()[i * (dims.rank() + 1) + axis];
-        if (index < 0 || index >= dims[axis])
+        if (index < 0 || index >= dims[axis]) {
           k.fail(side.indices, "holds {}, which is not in [0, {})", index, dims[axis]);
+        }
         sequence = sequence * dims[axis] + index;
       }
       if (sequence < std::exchange(previous, sequence)) k.fail(side.indices, "is out of order at row {}", i);

@@ -102,8 +102,9 @@ struct ReverseSequence final : Op {
     int64_t batch = k.axis(batch_dim, k[batch_dim], x.rank()), steps = k.axis(seq_dim, k[seq_dim], x.rank());
     Ints lengths = k[seq_lengths].ints();
     for (int64_t length : lengths) {
-      if (length < 0 || length > dims[steps])
+      if (length < 0 || length > dims[steps]) {
         k.fail(seq_lengths, "holds {}, which is not in [0, {}]", length, dims[steps]);
+      }
     }
     if (x.size() == 0) return;
     // A line is all the steps of one position of the outer axes. Each step is a run of the inner ones.

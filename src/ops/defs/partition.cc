@@ -49,8 +49,9 @@ struct DynamicPartition final : Op {
     for (int64_t part = 0; part < parts; ++part) next[part + 1] += next[part];
     Rows rows(owned.size(), slice.count());
     std::span<int64_t> offsets = rows.offsets();
-    for (int64_t offset = 0; int32_t label : labels)
+    for (int64_t offset = 0; int32_t label : labels) {
       offsets[next[label]++] = std::exchange(offset, offset + rows.width);
+    }
     for (int64_t part = 0, begin = 0; part < parts; begin = next[part++]) {
       Tensor result = Tensor::empty(k[T], Dims{next[part] - begin} + slice);
       loops::gather_rows(result, k[data], offsets.subspan(begin, next[part] - begin), rows.width);
@@ -77,8 +78,9 @@ struct DynamicStitch final : Op {
 
   int64_t row_count(const Site& site, const Tensor& named) const {
     int32_t least = 0, most = -1;
-    for (int32_t row : std::span(named.data<int32_t>(), named.size()))
+    for (int32_t row : std::span(named.data<int32_t>(), named.size())) {
       least = std::min(least, row), most = std::max(most, row);
+    }
     if (least < 0) site.fail(indices, "holds {}, but must not be negative", least);
     return int64_t{most} + 1;
   }
