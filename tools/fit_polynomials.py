@@ -4,97 +4,14 @@ Each function is evaluated in decimal arithmetic at Chebyshev nodes, and its ser
 mattering to a float or a double.
 """
 
-import decimal
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from decimal import Decimal
-from fractions import Fraction
-from itertools import count
 from pathlib import Path
 
-decimal.getcontext().prec = 90
+import exact_functions as exact
+from exact_functions import HALF, ONE, PI, cos
+
 NODES = 64
-ONE, HALF = Decimal(1), Decimal("0.5")
-
-
-def series(first: Decimal, ratio: Callable[[int], Decimal]) -> Decimal:
-    """The sum of the terms that start at `first`, where term n is `ratio(n)` times the one before."""
-    total = term = first
-    n = 0
-    while abs(term) > abs(total) * Decimal("1e-85"):
-        n += 1
-        term *= ratio(n)
-        total += term
-    return total
-
-
-def atan(x: Decimal) -> Decimal:
-    return series(x, lambda n: -x * x * (2 * n - 1) / (2 * n + 1))
-
-
-def asin(x: Decimal) -> Decimal:
-    return series(x, lambda n: x * x * (2 * n - 1) ** 2 / (2 * n * (2 * n + 1)))
-
-
-PI = 6 * asin(HALF)
-
-
-def cos(x: Decimal) -> Decimal:
-    return series(ONE, lambda n: -x * x / (2 * n * (2 * n - 1)))
-
-
-def erfcx(x: Decimal) -> Decimal:
-    """exp(x^2) * erfc(x)."""
-    if x < 8:
-        return (x * x).exp() - series(2 * x / PI.sqrt(), lambda n: 2 * x * x / (2 * n + 1))
-    fraction = x
-    for n in range(200, 0, -1):
-        fraction = x + n * HALF / fraction
-    return 1 / (fraction * PI.sqrt())
-
-
-def erf(x: Decimal) -> Decimal:
-    return 1 - erfcx(x) * (-x * x).exp()
-
-
-def erfinv_ratio(w: Decimal) -> Decimal:
-    """erfinv(x) / x, where w = -log(1 - x^2). Newton's method, on the logarithm of erfc."""
-    x = (1 - (-w).exp()).sqrt()
-    goal, y = -w - (1 + x).ln(), w.sqrt()
-    for _ in range(10):
-        scaled = erfcx(y)
-        y += (scaled.ln() - y * y - goal) * scaled * PI.sqrt() / 2
-    return y / x
-
-
-def even_bernoulli_numbers() -> Iterator[Decimal]:
-    numbers = [Fraction(1)]
-    for m in count(1):
-        numbers.append(-sum(math.comb(m + 1, k) * number for k, number in enumerate(numbers)) / Fraction(m + 1))
-        if m % 2 == 0:
-            yield Decimal(numbers[-1].numerator) / numbers[-1].denominator
-
-
-BERNOULLI = list(zip(range(2, 42, 2), even_bernoulli_numbers(), strict=False))
-SHIFT = 60  # the asymptotic series are taken this far out
-
-
-def stirling(x: Decimal) -> Decimal:
-    return (x - HALF) * x.ln() - x + (2 * PI).ln() / 2
-
-
-def lgamma(x: Decimal) -> Decimal:
-    far = x + SHIFT
-    correction = sum(b / (n * (n - 1) * far ** (n - 1)) for n, b in BERNOULLI)
-    return stirling(far) + correction - math.prod((x + k for k in range(SHIFT)), start=ONE).ln()
-
-
-def digamma(x: Decimal) -> Decimal:
-    far = x + SHIFT
-    return far.ln() - HALF / far - sum(b / (n * far**n) for n, b in BERNOULLI) - sum(1 / (x + k) for k in range(SHIFT))
-
-
-DIGAMMA_ROOT = Decimal("1.461632144968362341262659542325721328468196204")
 
 
 def of_square(function: Callable[[Decimal], Decimal]) -> Callable[[Decimal], Decimal]:
@@ -107,45 +24,107 @@ def of_inverse_square(function: Callable[[Decimal], Decimal]) -> Callable[[Decim
 
 def erfc_factor(t: Decimal) -> Decimal:
     x = 3 * (1 + t) / (1 - t)
-    return erfcx(x) * (x + HALF)
+    return exact.erfcx(x) * (x + HALF)
+
+
+def fresnel_envelope(which: int) -> Callable[[Decimal], Decimal]:
+    return lambda u: exact.fresnel_envelopes(1 / u.sqrt().sqrt())[which]
 
 
 # Name: what it approximates; the function; its interval; the centre; and the error allowed, in units of rounding.
 FITS = {
-    "Atan": ("(atan(x) - x) / x^3, in x^2", of_square(lambda x: (atan(x) - x) / x**3), 0, 0.172, 0, 2),
-    "Asin": ("(asin(x) - x) / x^3, in x^2", of_square(lambda x: (asin(x) - x) / x**3), 0, 0.25, 0, 1),
-    "Erf": ("erf(x) / x - 1, in x^2", of_square(lambda x: erf(x) / x - 1), 0, 1, 0, 0.3),
-    "ErfTail": ("log(erfc(x)) + x^2", lambda x: erfcx(x).ln(), 1, 6, 2.5, 2),
+    "Atan": ("(atan(x) - x) / x^3, in x^2", of_square(lambda x: (exact.atan(x) - x) / x**3), 0, 0.172, 0, 2),
+    "Asin": ("(asin(x) - x) / x^3, in x^2", of_square(lambda x: (exact.asin(x) - x) / x**3), 0, 0.25, 0, 1),
+    "Erf": ("erf(x) / x - 1, in x^2", of_square(lambda x: exact.erf(x) / x - 1), 0, 1, 0, 0.3),
+    "ErfTail": ("log(erfc(x)) + x^2", lambda x: exact.erfcx(x).ln(), 1, 6, 2.5, 2),
+    "ErfcNear": ("erfc(x)", lambda x: 1 - exact.erf(x), 1, 4, 2.5, 0.5),
     "Erfc": ("erfc(x) * exp(x^2) * (x + 1/2), in (x - 3) / (x + 3)", erfc_factor, -1, 0.82, 0, 0.2),
-    "Erfinv": ("erfinv(x) / x, in w = -log(1 - x^2)", erfinv_ratio, 0, 6.25, 3, 0.4),
-    "ErfinvTail": ("erfinv(x) / x, in sqrt(w)", lambda root: erfinv_ratio(root * root), 2.5, 5, 3.75, 1),
+    "Erfinv": ("erfinv(x) / x, in w = -log(1 - x^2)", exact.erfinv_ratio, 0, 6.25, 3, 0.4),
+    "ErfinvTail": ("erfinv(x) / x, in sqrt(w)", lambda root: exact.erfinv_ratio(root * root), 2.5, 5, 3.75, 1),
     "ErfinvFarTail": (
         "erfinv(x) / (x * sqrt(w)), in log(w)",
-        lambda u: erfinv_ratio(u.exp()) / (u / 2).exp(),
+        lambda u: exact.erfinv_ratio(u.exp()) / (u / 2).exp(),
         3.2,
         6.65,
         5,
         0.4,
     ),
-    "Lgamma": ("lgamma(x) / ((x - 1) * (x - 2))", lambda x: lgamma(x) / ((x - 1) * (x - 2)), 1, 3, 2, 0.2),
+    "Lgamma": ("lgamma(x) / ((x - 1) * (x - 2))", lambda x: exact.lgamma(x) / ((x - 1) * (x - 2)), 1, 3, 2, 0.2),
     "Stirling": (
         "x times what Stirling's formula leaves of lgamma(x), in 1 / x^2",
-        of_inverse_square(lambda x: (lgamma(x) - stirling(x)) * x),
+        of_inverse_square(lambda x: (exact.lgamma(x) - exact.stirling(x)) * x),
         0,
         1 / 9,
         0,
         0.5,
     ),
-    "Digamma": ("digamma(x) / (x - its root)", lambda x: digamma(x) / (x - DIGAMMA_ROOT), 1, 3, 2, 0.3),
+    "Digamma": ("digamma(x) / (x - its root)", lambda x: exact.digamma(x) / (x - exact.DIGAMMA_ROOT), 1, 3, 2, 0.3),
     "DigammaTail": (
         "(log(x) - 1 / 2x - digamma(x)) * x^2, in 1 / x^2",
-        of_inverse_square(lambda x: (x.ln() - HALF / x - digamma(x)) * x * x),
+        of_inverse_square(lambda x: (x.ln() - HALF / x - exact.digamma(x)) * x * x),
         0,
         1 / 9,
         0,
         2,
     ),
+    "Dawson": ("dawsn(x) * exp(x^2) / x, in x^2", exact.dawson_series, 0, 4, 0, 1),
+    "DawsonMiddle": ("dawsn(x) * x", lambda x: exact.scaled_dawson(x * x), 2, 4, 3, 0.5),
+    "DawsonTail": ("dawsn(x) * x, in 1 / x^2", lambda u: exact.scaled_dawson(1 / u), 0, 1 / 16, 1 / 32, 0.5),
+    "Expint": ("(expint(x) - Euler's constant - log(x)) / x", exact.expint_series, 0, 4, 0, 1),
+    "ExpintMiddle": (
+        "expint(x) * exp(-x) * x, in 1 / x",
+        lambda u: exact.scaled_expint(1 / u),
+        1 / 16,
+        1 / 4,
+        5 / 32,
+        1,
+    ),
+    "ExpintTail": ("expint(x) * exp(-x) * x, in 1 / x", lambda u: exact.scaled_expint(1 / u), 0, 1 / 16, 1 / 32, 1),
+    "FresnelCos": ("C(x) / x, in x^4", lambda z: exact.fresnel_series(0, z), 0, 16, 8, 0.3),
+    "FresnelSin": ("S(x) / x^3, in x^4", lambda z: exact.fresnel_series(1, z), 0, 16, 8, 0.1),
+    "FresnelF": ("The Fresnel envelope f(x) * x, in 1 / x^4", fresnel_envelope(0), 0, 1 / 16, 1 / 32, 1),
+    "FresnelG": ("The Fresnel envelope g(x) * x^3, in 1 / x^4", fresnel_envelope(1), 0, 1 / 16, 1 / 32, 4),
+    "Dilogarithm": ("(Li2(1 - exp(-u)) - u + u^2 / 4) / u^3, in u^2", exact.dilogarithm_series, 0, 0.5, 0, 0.5),
 }
+
+
+def bessel_fits(n: int) -> dict[str, tuple]:
+    """The fits for the Bessel functions of order n."""
+    ratio = " / x" * n + ", in x^2"
+    return {
+        f"I{n}": (f"I{n}(x){ratio}", lambda z: exact.bessel_series(n, 1, z)[0], 0, 64, 0, 0.5),
+        f"K{n}": (f"The power series in K{n}(x){ratio}", lambda z: exact.bessel_series(n, 1, z)[1], 0, 4, 0, 0.1),
+        f"J{n}": (f"J{n}(x){ratio}", lambda z: exact.bessel_series(n, -1, z)[0], 0, 25, 12.5, 0.1),
+        f"Y{n}": (f"The power series in Y{n}(x){ratio}", lambda z: exact.bessel_series(n, -1, z)[1], 0, 25, 12.5, 0.1),
+        f"I{n}Tail": (
+            f"I{n}(x) * exp(-x) * sqrt(x), in 1 / x",
+            lambda u: exact.scaled_i(n, 1 / u),
+            0,
+            1 / 8,
+            1 / 16,
+            0.4,
+        ),
+        f"K{n}Tail": (f"K{n}(x) * exp(x) * sqrt(x), in 1 / x", lambda u: exact.scaled_k(n, 1 / u), 0, 1 / 2, 1 / 4, 1),
+        f"P{n}": (
+            f"Hankel's P{n}(x), in 1 / x^2",
+            of_inverse_square(lambda x: exact.hankel(n, x)[0]),
+            0,
+            0.04,
+            0.02,
+            1,
+        ),
+        f"Q{n}": (
+            f"Hankel's Q{n}(x) * x, in 1 / x^2",
+            of_inverse_square(lambda x: exact.hankel(n, x)[1]),
+            0,
+            0.04,
+            0.02,
+            4,
+        ),
+    }
+
+
+FITS |= bessel_fits(0) | bessel_fits(1)
 
 
 def chebyshev_series(function: Callable[[Decimal], Decimal], low: Decimal, high: Decimal) -> list[Decimal]:
@@ -181,7 +160,7 @@ def declaration(name: str) -> str:
         found = powers(terms[:kept], 2 / (high - low), (2 * centre - low - high) / (high - low))
         lists.append(f"std::array{{{', '.join(f'{float(c):.{9 if bits == 24 else 16}e}' for c in found)}}}")
     comment = f"// {meaning}, from {low:.3g} to {high:.3g}."
-    return f"{comment}\ninline constexpr Fit k{name}{{{centre}, {', '.join(lists)}}};\n"
+    return f"{comment}\ninline constexpr Fit k{name}{{{float(centre)}, {', '.join(lists)}}};\n"
 
 
 HEADER = """// Written by tools/fit_polynomials.py.

@@ -14,9 +14,11 @@ EF_OF V small_erf(V x) { return mul_add(x, fitted(x * x, fits::kErf), x); }
 
 struct Erf : Simd<kFloat, 6> {
   EF_OF V of(V x) {
-    V size = clamped(abs(x), 0, 6), result = small_erf(size);
+    V size = select(abs(x) > V(6), V(6), abs(x)), result = small_erf(size);
     auto tail = size > V(1);
-    if (any(tail)) {
+    if constexpr (std::is_same_v<V, Pack<float>>) {  // a float's tail is short enough to fit directly
+      result = select(size > V(3.92), V(1), select(tail, V(1) - fitted(size, fits::kErfcNear), result));
+    } else if (any(tail)) {
       V n, q = split_exp(fitted(size, fits::kErfTail) - size * size, n);
       result = select(tail, V(1) - (q + V(1)) * power_of_two(n), result);
     }

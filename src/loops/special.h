@@ -7,10 +7,14 @@ namespace ef::loops::special {
 double betainc(double a, double b, double x, double tolerance);
 // The sum of (q + k)^-x over k = 0, 1, ...
 double zeta(double x, double q, double tolerance);
-double spence(double x);
-double dawsn(double x);
-double expint(double x);
-double fresnel_cos(double x);
-double fresnel_sin(double x);
+double polygamma(double order, double x, double tolerance);
+
+// The regularised incomplete gamma functions, for float and double.
+template <class T>
+struct IncompleteGamma {
+  static T lower(T a, T x);
+  static T upper(T a, T x);
+  static T slope_in_a(T a, T x);
+};
 
 }  // namespace ef::loops::special

@@ -36,7 +36,7 @@ test_string_format = op_table(
         "whole": ([rand(9)], {"summarize": -1, "template": "<{}>", "placeholder": "{}"}),
         "text": ([np.array([b'a"\n\x01', "é".encode()], object), "b\n"], {"template": "%s%s"}),
         "scales": ([[0.1, 1e10, 1e-5, 1e5, 1e6, np.nan, -np.inf]], {"summarize": -1}),
-        "empty": ([rand(0)],),
+        "empty": ([np.zeros(0)],),
         "too few places": ([rand(2), rand(2)], invalid("1 placeholders")),
     },
     large=([rand(5000)], {"summarize": -1}),

@@ -116,10 +116,28 @@ def test_any_value_in_any_dtype(op):
         assert np.isnan(float(got[-1]))
 
 
-@pytest.mark.parametrize("op", ["Dawsn", "Expint", "FresnelCos", "FresnelSin", "Spence", "Digamma"])
+@pytest.mark.parametrize("op", [op for op in RANGES if op not in ("Erfinv", "Ndtri")])
 def test_over_many_scales(op):
     x = np.geomspace(1e-9, 600, 2000)
-    agree(lambda tf: getattr(tf.raw_ops, op)(x=np.concatenate([x, -x])), traced=False)
+    x = np.concatenate([x] if op[-2:] in ("Y0", "Y1") or "BesselK" in op else [x, -x])
+    agree(lambda tf: getattr(tf.raw_ops, op)(x=x), traced=False, slack=0.1)
+    single = x.astype(np.float32)
+    wide = getattr(tf.raw_ops, op)(single.astype(np.float64))
+    assert_close(getattr(tf.raw_ops, op)(single), tf.cast(wide, tf.float32), slack=0.2)
+
+
+def test_bessel_functions_at_the_ends_of_their_domains():
+    x, special = np.array([0, np.inf, -1]), tf.math.special
+    for function, want in {
+        special.bessel_i0: [1, np.inf],
+        special.bessel_i1e: [0, 0],
+        special.bessel_j0: [1, 0],
+        special.bessel_j1: [0, 0],
+        special.bessel_k0: [np.inf, 0, np.nan],
+        special.bessel_k1e: [np.inf, 0, np.nan],
+        special.bessel_y1: [-np.inf, 0, np.nan],
+    }.items():
+        assert_close(function(x[: len(want)]), np.array(want, float), slack=1e-4)
 
 
 def test_digamma_at_its_root_and_at_one():
