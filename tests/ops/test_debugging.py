@@ -72,9 +72,15 @@ def test_print_lays_out_nests_as_tensorflow_does(tmp_path):
         module.print("a", {"b": c([1]), "a": [2, "s", c("t")]}, None, 1.5, np.arange(3), c("x"), output_stream=path)
         module.print((c(1),), [module.Variable(0.5), "{}"], sep="|", output_stream=path)
         module.print(module.range(9), summarize=2, output_stream=path)
+        module.print(module.sparse.from_dense([1, 0]), output_stream=path)
         module.print(c("alone"), output_stream=path)
         module.print(output_stream=path)
     assert (tmp_path / "evenflow").read_text() == (tmp_path / "tensorflow").read_text()
+
+
+def test_a_ragged_tensor_prints_as_its_parts(capfd):
+    tf.print(tf.ragged.constant([[1], [2, 3]]))
+    assert "RaggedTensor(values=[1 2 3], row_splits=[0 1 3])" in capfd.readouterr().err
 
 
 def test_prints_keep_their_order(capfd):

@@ -222,7 +222,7 @@ def assert_near(
 
     x, y = _pair(x, y)
     dtype = x.dtype.real_dtype
-    default = 10 * float(ml_dtypes.finfo(dtype.as_numpy_dtype).eps)
+    default = 10 * float(ml_dtypes.finfo(dtype.as_numpy_dtype).eps)  # type: ignore[no-untyped-call]
     rtol, atol = (convert_to_tensor(default if given is None else given, dtype) for given in (rtol, atol))
     summary = f"x and y not equal to tolerance rtol = {rtol!s}, atol = {atol!s}"
     data = [prefix(message), summary, f"x ({label(x)}) = ", x, f"y ({label(y)}) = ", y]
