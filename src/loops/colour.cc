@@ -64,19 +64,31 @@ void recolour_range(Recolouring how, const Tensor& output, const Tensor& input, 
 
 // The image is taken in tiles of whole pixels, so that the loops are long however few channels there are.
 void scale_image_contrast(float* out, const float* in, int64_t count, int64_t channels, float factor) {
-  int64_t tile = ceil_div(96, channels) * channels;
-  Tensor sum_room = Tensor::zeros(DType::Float64, {tile}), mean_room = Tensor::empty(DType::Float32, {tile});
+  constexpr int64_t kStep = kLanes<float>, kTilesPerSum = 8;  // so few that float is exact enough
+  int64_t tile = channels < 64 ? channels * 64 : channels, room = tile + kStep, pixels = count / channels;
+  Tensor sum_room = Tensor::zeros(DType::Float64, {room}), mean_room = Tensor::zeros(DType::Float32, {room});
   auto* sums = sum_room.mutable_data<double>();
   auto* means = mean_room.mutable_data<float>();
-  for (int64_t first = 0; first < count; first += tile) {
+  int64_t first = 0;
+  for (; first + kTilesPerSum * tile <= count; first += kTilesPerSum * tile) {
+    for (int64_t i = 0; i < tile; i += kStep) {
+      Pack<float> sum(0);
+      for (int64_t j = 0; j < kTilesPerSum; ++j) sum = sum + load(in + first + j * tile + i, tile - i);
+      store(sum, means + i);
+    }
+    for (int64_t i = 0; i < tile; ++i) sums[i] += means[i];
+  }
+  for (; first < count; first += tile) {
     for (int64_t i = 0, size = std::min(tile, count - first); i < size; ++i) sums[i] += in[first + i];
   }
-  for (int64_t i = channels; i < tile; ++i) sums[i % channels] += sums[i];
-  int64_t pixels = count / channels;
-  for (int64_t i = 0; i < tile; ++i) means[i] = static_cast<float>(sums[i % channels] / static_cast<double>(pixels));
-  for (int64_t first = 0; first < count; first += tile) {
-    for (int64_t i = 0, size = std::min(tile, count - first); i < size; ++i) {
-      out[first + i] = (in[first + i] - means[i]) * factor + means[i];
+  for (int64_t i = tile - 1; i >= channels; --i) sums[i - channels] += sums[i];
+  for (int64_t i = 0; i < tile; ++i) {
+    means[i] = i < channels ? static_cast<float>(sums[i] / static_cast<double>(pixels)) : means[i - channels];
+  }
+  for (first = 0; first < count; first += tile) {
+    for (int64_t i = 0, size = std::min(tile, count - first); i < size; i += kStep) {
+      Pack<float> mean = load(means + i);
+      store((load(in + first + i, size - i) - mean) * splat(factor) + mean, out + first + i, size - i);
     }
   }
 }

@@ -38,7 +38,7 @@ void random_gamma(const Tensor& result, Philox stream, const Tensor& alphas);
 void random_poisson(const Tensor& result, Philox stream, const Tensor& rates, double most);
 
 // How a gamma sample moves with its alpha, while its quantile stays put.
-double gamma_sample_slope(double alpha, double sample);
+double gamma_sample_slope(double alpha, double sample, double tolerance);
 
 // `result` is int64 [rows, samples], and `logits` is float32 or float64 [rows, classes].
 void random_categorical(const Tensor& result, Philox stream, const Tensor& logits);

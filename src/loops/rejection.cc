@@ -134,8 +134,12 @@ double poisson_proposal(double rate, double uniform, double v) {
 }
 
 double digamma_of_positive(double x) {
-  double shifted = 0;
-  for (; x < 12; ++x) shifted += 1 / x;
+  double above = 0, below = 1;  // the sum of 1 / x over the steps, as one fraction
+  for (; x < 12; ++x) {
+    above = above * x + below;
+    below *= x;
+  }
+  double shifted = above / below;
   double s = 1 / (x * x);
   return std::log(x) - 0.5 / x - s * (1.0 / 12 - s * (1.0 / 120 - s * (1.0 / 252 - s * (1.0 / 240 - s / 132)))) -
          shifted;
@@ -202,9 +206,9 @@ void random_poisson(const Tensor& result, Philox stream, const Tensor& rates, do
 }
 
 // This is -(dP/da) / (dP/dx) for the incomplete gamma function P(a, x), in which the factor x^a e^-x / Γ(a) cancels.
-double gamma_sample_slope(double a, double x) {
+double gamma_sample_slope(double a, double x, double tolerance) {
   constexpr int kMaxTerms = 5000;
-  constexpr double kNegligible = 1e-16, kNearlyNormal = 1e5;
+  constexpr double kNearlyNormal = 1e5;
   if (x == 0 && !std::isnan(a)) return 0;
   if (!(a > 0 && x > 0) || std::isinf(x)) return NAN;
   if (a > kNearlyNormal && std::abs(x / a - 1) < 0.02) {  // Wilson and Hilferty: the cube root is normal
@@ -213,7 +217,7 @@ double gamma_sample_slope(double a, double x) {
   }
   if (x < a + 1) {  // the power series, and its derivative
     double term = 1, harmonic = 0, sum = 1, slope = 0;
-    for (int n = 1; n < kMaxTerms && term > kNegligible * sum; ++n) {
+    for (int n = 1; n < kMaxTerms && term > tolerance * sum; ++n) {
       double inverse = 1 / (a + n);
       term *= x * inverse;
       harmonic += inverse;
@@ -232,7 +236,7 @@ double gamma_sample_slope(double a, double x) {
     d = next_d;
     fraction *= c * d;
     slope += c_slope + d_slope;
-    if (std::abs(c * d - 1) + std::abs(c_slope + d_slope) < 10 * kNegligible) break;
+    if (std::abs(c * d - 1) + std::abs(c_slope + d_slope) < tolerance) break;
   }
   return x * fraction * (slope + std::log(x) - digamma_of_positive(a));
 }

@@ -70,6 +70,23 @@ void add_row(float* sums, const float* row, float weight, int64_t count) {
     store(mul_add(load(row + i), splat(weight), load(sums + i)), sums + i);
 }
 
+void spread_columns(float* row, const float* pixels, float weight, Interpolations columns, int64_t channels) {
+  for (const Interpolation& column : columns) {
+    float *left = row + column.low * channels, *right = row + column.high * channels;
+    float to_left = weight * (1 - column.weight), to_right = weight * column.weight;
+    int64_t c = 0;
+    for (; c + kLanes<float> <= channels; c += kLanes<float>) {
+      store(mul_add(load(pixels + c), splat(to_left), load(left + c)), left + c);
+      store(mul_add(load(pixels + c), splat(to_right), load(right + c)), right + c);
+    }
+    for (; c < channels; ++c) {
+      left[c] += pixels[c] * to_left;
+      right[c] += pixels[c] * to_right;
+    }
+    pixels += channels;
+  }
+}
+
 }  // namespace ef::loops::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -80,6 +97,7 @@ HWY_EXPORT(blend_columns);
 HWY_EXPORT(blend_rows);
 HWY_EXPORT(filter_columns);
 HWY_EXPORT(add_row);
+HWY_EXPORT(spread_columns);
 
 namespace {
 
@@ -176,6 +194,17 @@ void resize(Blend blend, const Tensor& output, const Tensor& input, Interpolatio
       begin += count;
     }
   });
+}
+
+void spread_row(const Tensor& sums, int64_t image, const float* pixels, Interpolation row, Interpolations columns) {
+  choose_target();
+  const Dims& dims = sums.dims();
+  auto add = [&](int64_t y, float weight) {
+    float* to = sums.mutable_data<float>() + (image * dims[1] + y) * dims[2] * dims[3];
+    HWY_DYNAMIC_DISPATCH(spread_columns)(to, pixels, weight, columns, dims[3]);
+  };
+  add(row.low, 1 - row.weight);
+  if (row.weight != 0) add(row.high, row.weight);
 }
 
 Filter::Filter(int64_t positions, int64_t taps_each) {

@@ -21,6 +21,8 @@ enum class Blend { Bilinear, Nearest };
 void interpolate(Blend blend, void* out, const Tensor& input, int64_t image, Interpolations rows,
                  Interpolations columns);
 void resize(Blend blend, const Tensor& output, const Tensor& input, Interpolations rows, Interpolations columns);
+// The reverse of blending one row: adds each of its pixels to the four around it in a float32 image.
+void spread_row(const Tensor& sums, int64_t image, const float* pixels, Interpolation row, Interpolations columns);
 
 // For each output position along an axis, the input positions that it sums.
 struct Filter {

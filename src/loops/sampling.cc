@@ -54,7 +54,7 @@ class BoundedSampler {
       if (accepted) take(taken++, z);
       failures = accepted ? 0 : failures + 1;
       if (failures > kMaxProposals)
-        fail(Code::Internal, "no sample between {} and {} deviations was accepted", low, high);
+        invalid("no sample could be found between {} and {} standard deviations", low, high);
       if (++offers_ % (1 << 20) == 0) check_interrupt();
     };
     if ((low < T(-1.3) && high >= 0) || (high > T(1.3) && low <= 0)) {

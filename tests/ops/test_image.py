@@ -184,7 +184,7 @@ test_adjust_contrast = op_table(
     dtypes=["float32"],
     cases={
         "batch": (rand(2, 9, 7, 3), 1.5),
-        "many channels": (rand(2, 2, 101), 0.2),
+        "many channels": (rand(3, 4, 101), 0.2),
         "matrix": (rand(2, 2), 1.0, invalid("images has shape")),
     },
     large=(rand(8, 224, 224, 3), 1.5),
@@ -230,4 +230,39 @@ test_suppression_with_overlaps = op_table(
         "not square": (floats(3, 2), rand(3), 2, 0.5, 0.0, invalid("overlaps has shape")),
     },
     large=(floats(1000, 1000), rand(1000), 500, 0.999, -9.0),
+)
+
+test_combined_suppression = op_table(
+    "CombinedNonMaxSuppression",
+    None,
+    dtypes=["float32"],
+    cases={
+        "shared boxes": (rand(2, 9, 1, 4), rand(2, 9, 3), 4, 10, 0.2, -1.0),
+        "boxes by class": (
+            rand(2, 9, 3, 4),
+            rand(2, 9, 3),
+            2,
+            10,
+            0.2,
+            1.0,
+            {"pad_per_class": True, "clip_boxes": False},
+        ),
+        "other classes": (rand(1, 2, 2, 4), rand(1, 2, 3), 2, 2, 0.5, 0.0, invalid("one for each of 3 classes")),
+    },
+    large=(rand(2, 1000, 1, 4), rand(2, 1000, 10), 20, 50, 0.5, 0.0),
+)
+
+OBJECTS = [[[0.1, 0.2, 0.5, 0.6], [0.7, 0.7, 0.9, 1.0]]]
+
+test_stateless_sample_box = op_table(
+    "StatelessSampleDistortedBoundingBox",
+    None,
+    dtypes=["int32", "int64"],
+    cases={
+        "objects": (values([300, 200, 3]), OBJECTS, 0.5, [1, 2]),
+        "whole image": (values([40, 90, 3]), floats(1, 0, 4), 0.1, [3, 4], {"use_image_if_no_bounding_boxes": True}),
+        "impossible": (values([30, 30, 1]), OBJECTS, 1.0, [1, 2], {"area_range": [0.01, 0.02]}),
+        "no objects": (values([9, 9, 3]), floats(1, 0, 4), 0.1, [1, 2], invalid("is empty")),
+    },
+    large=(values([900, 900, 3]), OBJECTS, 1.0, [1, 2], {"area_range": [0.01, 0.02], "max_attempts": 30_000}),
 )

@@ -4,7 +4,7 @@ import evenflow as tf
 import numpy as np
 import pytest
 from op_table import DTYPE, FLOAT, MOVED, Input, covers, ints, invalid, op_table, rand, values, var
-from oracle import agree, assert_close, run_python
+from oracle import agree, assert_close, run_python, tensorflow
 
 WIDE_INTEGER = ["int32", "int64", "uint32", "uint64"]
 SAMPLED = ["float32", "float64", "float16"]
@@ -112,9 +112,18 @@ test_stateless_binomial = op_table(
 
 STATE = values([-300, 4, 77])
 
+
+def generator_binomials(state, algorithm, shape, counts, probs):
+    """TensorFlow's op fails to advance a state that shares its memory with an array; a skip unshares it."""
+    generator = tensorflow().random.Generator.from_state(state.tolist(), int(algorithm))
+    generator.skip(0)
+    return generator.binomial(shape, counts, probs, "int64"), generator.state
+
+
 test_stateful_binomial = op_table(
     "StatefulRandomBinomial",
-    None,
+    generator_binomials,
+    oracle=False,
     dtypes=["int64"],
     cases={
         "both methods": (var(STATE), np.int64(1), [3, 2], [5.0, 100.0], [0.3, 0.6]),

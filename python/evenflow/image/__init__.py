@@ -22,10 +22,14 @@ from evenflow.image._augment import (
     stateless_random_saturation,
 )
 from evenflow.image._boxes import (
+    combined_non_max_suppression,
     crop_and_resize,
     non_max_suppression,
     non_max_suppression_overlaps,
+    non_max_suppression_padded,
     non_max_suppression_with_scores,
+    sample_distorted_bounding_box,
+    stateless_sample_distorted_bounding_box,
 )
 from evenflow.image._colour import (
     adjust_brightness,

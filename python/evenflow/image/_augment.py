@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import evenflow as tf
 from evenflow import dtypes, random
 from evenflow._core import Tensor, convert_to_tensor, ops
 from evenflow._tensor import TensorLike
@@ -14,8 +15,8 @@ def _flipped(image: TensorLike, axis: int, uniform: Any, seed: Any) -> Tensor:
     original = as_image(image)
     # TensorFlow flips a lone image on a low sample, and one of a batch on a high sample.
     if original.ndim == 3:
-        flips = uniform([], seed=seed) < 0.5
-    elif original.ndim == 4:
+        return tf.cond(uniform([], seed=seed) < 0.5, lambda: ops.ReverseV2(original, [axis]), lambda: original)
+    if original.ndim == 4:
         flips = uniform([size_of(original, 0), 1, 1, 1], seed=seed) > 0.5
     else:
         samples = uniform(ops.ConcatV2([ops.Shape(original)[:-3], [1, 1, 1]], 0), seed=seed)

@@ -1,9 +1,15 @@
 """Boxes, each of which is (top, left, bottom, right)."""
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
-from evenflow._core import Tensor, ops
+import evenflow as tf
+from evenflow import dtypes
+from evenflow._core import Tensor, convert_to_tensor, ops
+from evenflow._seeds import op_seeds
 from evenflow._tensor import TensorLike
+from evenflow.image._checks import require
 
 
 def crop_and_resize(
@@ -58,3 +64,104 @@ def non_max_suppression_overlaps(
     return ops.NonMaxSuppressionWithOverlaps(
         overlaps, scores, max_output_size, overlap_threshold, score_threshold, name
     )
+
+
+def non_max_suppression_padded(
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    iou_threshold: TensorLike = 0.5,
+    score_threshold: TensorLike = -math.inf,
+    pad_to_max_output_size: bool = False,
+    name: str | None = None,
+    sorted_input: bool = False,
+    canonicalized_coordinates: bool = False,
+    tile_size: int = 512,
+) -> tuple[Tensor, Tensor]:
+    """Like `non_max_suppression`, and gives the number of indices too. With padding, it takes a batch.
+
+    A box with no positive coordinate is padding. The last three arguments are only hints.
+    """
+    corners = ops.Cast(boxes, dtypes.float32)
+    require(pad_to_max_output_size or (corners.ndim or 2) <= 2, "A batch needs pad_to_max_output_size.")
+    real_scores = ops.SelectV2(ops.Any(corners > 0, -1), ops.Cast(scores, dtypes.float32), -math.inf)
+    # Here an overlap that equals the threshold suppresses too.
+    limits = (
+        max_output_size,
+        ops.Cast(iou_threshold, dtypes.float32) * (1 - 2**-24),
+        ops.Cast(score_threshold, dtypes.float32),
+    )
+    if corners.ndim == 2 or not pad_to_max_output_size:
+        indices, valid = ops.NonMaxSuppressionV4(corners, real_scores, *limits, pad_to_max_output_size, name)
+        return indices, valid
+    shape = ops.Shape(real_scores)
+    images = ops.Prod(shape[:-1], 0)
+    all_corners, all_scores = (
+        ops.Reshape(corners, [images, shape[-1], 4]),
+        ops.Reshape(real_scores, [images, shape[-1]]),
+    )
+
+    def suppress(i: Tensor, *so_far: Any) -> tuple[Any, ...]:
+        results = ops.NonMaxSuppressionV4(all_corners[i], all_scores[i], *limits, True)
+        return i + 1, *(rows.write(i, result) for rows, result in zip(so_far, results, strict=True))
+
+    start = convert_to_tensor(0), tf.TensorArray(dtypes.int32, images), tf.TensorArray(dtypes.int32, images)
+    _, indices, valid = tf.while_loop(lambda i, *_: i < images, suppress, start)
+    return ops.Reshape(indices.stack(), ops.ConcatV2([shape[:-1], [max_output_size]], 0)), ops.Reshape(
+        valid.stack(), shape[:-1]
+    )
+
+
+def combined_non_max_suppression(
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size_per_class: TensorLike,
+    max_total_size: TensorLike,
+    iou_threshold: TensorLike = 0.5,
+    score_threshold: TensorLike = -math.inf,
+    pad_per_class: bool = False,
+    clip_boxes: bool = True,
+    name: str | None = None,
+) -> Any:
+    """Suppresses within each class of each image. Gives each image's best boxes, their scores, classes and number.
+
+    `scores` is [batch, boxes, classes], and `boxes` is [batch, boxes, classes or 1, 4].
+    """
+    limits = max_output_size_per_class, max_total_size, iou_threshold, score_threshold
+    return ops.CombinedNonMaxSuppression(boxes, scores, *limits, pad_per_class, clip_boxes, name)
+
+
+def sample_distorted_bounding_box(
+    image_size: TensorLike,
+    bounding_boxes: TensorLike,
+    seed: int = 0,
+    min_object_covered: TensorLike = 0.1,
+    aspect_ratio_range: Sequence[float] | None = None,
+    area_range: Sequence[float] | None = None,
+    max_attempts: int | None = None,
+    use_image_if_no_bounding_boxes: bool | None = None,
+    name: str | None = None,
+) -> Any:
+    """A random crop that shows enough of one of the boxes: its `begin` and `size` for `tf.slice`, and it as a box.
+
+    With a seed of 0, it differs from run to run whatever the global seed is.
+    """
+    options = aspect_ratio_range, area_range, max_attempts, use_image_if_no_bounding_boxes
+    seeds = op_seeds(seed) if seed else (0, 0)
+    return ops.SampleDistortedBoundingBoxV2(image_size, bounding_boxes, min_object_covered, *seeds, *options, name)
+
+
+def stateless_sample_distorted_bounding_box(
+    image_size: TensorLike,
+    bounding_boxes: TensorLike,
+    seed: TensorLike,
+    min_object_covered: TensorLike = 0.1,
+    aspect_ratio_range: Sequence[float] | None = None,
+    area_range: Sequence[float] | None = None,
+    max_attempts: int | None = None,
+    use_image_if_no_bounding_boxes: bool | None = None,
+    name: str | None = None,
+) -> Any:
+    """`sample_distorted_bounding_box`, determined by a pair of integers."""
+    options = aspect_ratio_range, area_range, max_attempts, use_image_if_no_bounding_boxes
+    return ops.StatelessSampleDistortedBoundingBox(image_size, bounding_boxes, min_object_covered, seed, *options, name)

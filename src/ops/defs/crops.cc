@@ -95,7 +95,9 @@ struct CropAndResize final : Op {
     const Tensor& result = k.out(crops);
     if (result.size() == 0) return;
     const Dims& dims = result.dims();
-    Tensor source = loops::cast(k[image], DType::Float32);
+    // Blending converts each row as it needs it, which is cheaper unless rows are read again and again.
+    bool few_rows = 2 * dims[0] * dims[1] <= k[image].dims().first(2).count();
+    Tensor source = few_rows && k[boxes.method] == Blend::Bilinear ? k[image] : loops::cast(k[image], DType::Float32);
     int64_t each = result.size() / dims[0];
     parallel_for(dims[0], 4 * each + 500, [&](int64_t begin, int64_t end) {
       for (int64_t box = begin; box < end; ++box) {
@@ -146,27 +148,17 @@ struct CropAndResizeGradImage final : Op {
     boxes.check_values(k, dims[0]);
     Tensor sums = Tensor::zeros(DType::Float32, dims);
     // Boxes overlap, so each image belongs to one thread.
-    parallel_for(k[grads].size() ? dims[0] : 0, 8 * k[grads].size() / std::max<int64_t>(dims[0], 1),
-                 [&](int64_t begin, int64_t end) {
-                   for (int64_t box = 0; box < crops[0]; ++box) {
-                     if (int64_t image = k[boxes.images].int_at(box); image < begin || image >= end) continue;
-                     Crop crop = boxes.crop(k, box, dims, crops);
-                     int64_t channels = dims[3], stride = dims[2] * channels;
-                     float* image = sums.mutable_data<float>() + pixel_offset(dims, crop.image, 0, 0);
-                     crop.each_pixel([&](int64_t y, int64_t x, Interpolation row, Interpolation column) {
-                       const float* dy = k[grads].data<float>() + pixel_offset(crops, box, y, x);
-                       float *top = image + row.low * stride, *bottom = image + row.high * stride;
-                       int64_t left = column.low * channels, right = column.high * channels;
-                       for (int64_t c = 0; c < channels; ++c) {
-                         float upper = (1 - row.weight) * dy[c], lower = row.weight * dy[c];
-                         top[left + c] += (1 - column.weight) * upper;
-                         top[right + c] += column.weight * upper;
-                         bottom[left + c] += (1 - column.weight) * lower;
-                         bottom[right + c] += column.weight * lower;
-                       }
-                     });
-                   }
-                 });
+    int64_t images = k[grads].size() > 0 ? dims[0] : 0;
+    parallel_for(images, 4 * k[grads].size() / std::max<int64_t>(images, 1), [&](int64_t begin, int64_t end) {
+      for (int64_t box = 0; box < crops[0]; ++box) {
+        if (int64_t owner = k[boxes.images].int_at(box); owner < begin || owner >= end) continue;
+        auto [image, rows, columns] = boxes.crop(k, box, dims, crops);
+        for (int64_t y = 0; y < std::ssize(rows.inside); ++y) {
+          const float* pixels = k[grads].data<float>() + pixel_offset(crops, box, rows.first + y, columns.first);
+          loops::spread_row(sums, image, pixels, rows.inside[y], columns.inside);
+        }
+      }
+    });
     k.set(output, loops::cast(sums, k[T]));
   }
 };

@@ -59,10 +59,11 @@ struct RandomGammaGrad final : Op {
     Tensor slopes = Tensor::empty(DType::Float64, k.dims(output));
     auto spread = [&](const Input& x) { return loops::broadcast_to(loops::cast(k[x], DType::Float64), slopes.dims()); };
     Tensor alphas = spread(alpha), samples = spread(sample);
+    double tolerance = k[T] == DType::Float64 ? 1e-15 : 1e-7;
     parallel_for(slopes.size(), 500, [&](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) {
         slopes.mutable_data<double>()[i] =
-            loops::gamma_sample_slope(alphas.data<double>()[i], samples.data<double>()[i]);
+            loops::gamma_sample_slope(alphas.data<double>()[i], samples.data<double>()[i], tolerance);
       }
     });
     k.set(output, loops::cast(slopes, k[T]));

@@ -245,15 +245,19 @@ struct ResizeNearestNeighborGrad final : Op {
     auto columns = interpolations(Blend::Nearest, alignment.axis(k, dims, resized, 2));
     int64_t channels = dims[3], each = given.size() / dims[0];
     dispatch<(kFloat - kHalves) | kInt64>(sums.dtype(), [&]<class Sum>() {
+      auto add_row = [&columns](Sum* to, const Sum* from, auto depth) {
+        for (const Interpolation& column : columns) {
+          Sum* pixel = to + column.low * depth;
+#pragma GCC unroll 3
+          for (int64_t c = 0, size = depth; c < size; ++c) pixel[c] += *from++;
+        }
+      };
       parallel_for(dims[0], 4 * each, [&](int64_t begin, int64_t end) {
-        const Sum* from = given.data<Sum>() + begin * each;
-        for (int64_t image = begin; image < end; ++image) {
-          for (const Interpolation& row : rows) {
-            Sum* to = sums.mutable_data<Sum>() + (image * dims[1] + row.low) * dims[2] * channels;
-            for (const Interpolation& column : columns) {
-              for (int64_t c = 0; c < channels; ++c) to[column.low * channels + c] += *from++;
-            }
-          }
+        for (int64_t i = begin * resized[1]; i < end * resized[1]; ++i) {
+          Sum* to =
+              sums.mutable_data<Sum>() + (i / resized[1] * dims[1] + rows[i % resized[1]].low) * dims[2] * channels;
+          const Sum* from = given.data<Sum>() + i * resized[2] * channels;
+          channels == 3 ? add_row(to, from, std::integral_constant<int64_t, 3>()) : add_row(to, from, channels);
         }
       });
     });

@@ -4,6 +4,8 @@
 
 #include "core/allocator.h"
 #include "core/host.h"
+#include "core/thread_pool.h"
+#include "loops/copy.h"
 #include "loops/elementwise.h"
 #include "ops/grad.h"
 
@@ -80,7 +82,22 @@ std::vector<Candidate> suppress(const Tensor& scores, Limits limits, const Overl
   return chosen;
 }
 
+// The boxes' corners lie `stride` apart.
+std::vector<Candidate> suppress_boxes(const float* corners, int64_t stride, const Tensor& scores, Limits limits) {
+  std::vector<Box> kept;
+  auto overlap_with = [&](int64_t index) {
+    return [&kept, box = Box(corners + index * stride)](int64_t rank, int64_t) { return box.overlap(kept[rank]); };
+  };
+  return suppress(scores, limits, overlap_with, [&](int64_t index) { kept.emplace_back(corners + index * stride); });
+}
+
 float number(const Tensor& scalar) { return *loops::widen(scalar).data<float>(); }
+
+float overlap_limit(const Call& k, const Input& threshold) {
+  float limit = number(k[threshold]);
+  if (!(limit >= 0 && limit <= 1)) k.fail(threshold, "is {}, but must be in [0, 1]", limit);
+  return limit;
+}
 
 // The most boxes that may be chosen, if that is known.
 int64_t check_limit(Contract& c, const Input& scores, const Input& max_output_size) {
@@ -132,21 +149,11 @@ struct NonMaxSuppression final : Op {
     if (valid_outputs) c.set(*valid_outputs, {});
   }
   void cpu(Call& k) const override {
-    Limits limits{k[max_output_size].int_at(0), number(k[*iou_threshold]),
+    Limits limits{k[max_output_size].int_at(0), overlap_limit(k, *iou_threshold),
                   score_threshold ? number(k[*score_threshold]) : -INFINITY,
                   soft_nms_sigma ? number(k[*soft_nms_sigma]) : 0};
-    if (!(limits.overlap >= 0 && limits.overlap <= 1))
-      k.fail(*iou_threshold, "is {}, but must be in [0, 1]", limits.overlap);
     if (!(limits.sigma >= 0)) k.fail(*soft_nms_sigma, "is {}, but must not be negative", limits.sigma);
-    Tensor corners = loops::widen(k[boxes]);
-    auto box_at = [&](int64_t index) { return Box(corners.data<float>() + 4 * index); };
-    std::vector<Box> kept;
-    auto chosen = suppress(
-        loops::widen(k[scores]), limits,
-        [&](int64_t index) {
-          return [&kept, box = box_at(index)](int64_t rank, int64_t) { return box.overlap(kept[rank]); };
-        },
-        [&](int64_t index) { kept.push_back(box_at(index)); });
+    auto chosen = suppress_boxes(loops::widen(k[boxes]).data<float>(), 4, loops::widen(k[scores]), limits);
     int64_t size = pads && k[*pads] ? limits.count : std::ssize(chosen);
     k.set(selected_indices, listed(chosen, &Candidate::index, size));
     if (selected_scores) k.set(*selected_scores, loops::cast(listed(chosen, &Candidate::score, size), k[T]));
@@ -185,6 +192,72 @@ struct NonMaxSuppressionWithOverlaps final : Op {
   }
 };
 EF_OP(NonMaxSuppressionWithOverlaps);
+
+// Suppresses within each class of each image, then keeps each image's best. The classes may share their boxes.
+struct CombinedNonMaxSuppression final : Op {
+  CombinedNonMaxSuppression() : Op(kNoGradient) {}
+
+  Input boxes{this, "boxes", DType::Float32}, scores{this, "scores", DType::Float32};
+  Input per_class{this, "max_output_size_per_class", DType::Int32}, in_all{this, "max_total_size", DType::Int32};
+  Input iou_threshold{this, "iou_threshold", DType::Float32}, score_threshold{this, "score_threshold", DType::Float32};
+  Output nmsed_boxes{this, "nmsed_boxes", DType::Float32}, nmsed_scores{this, "nmsed_scores", DType::Float32};
+  Output nmsed_classes{this, "nmsed_classes", DType::Float32}, valid_detections{this, "valid_detections", DType::Int32};
+  Attr<bool> pad_per_class{this, "pad_per_class", false}, clip_boxes{this, "clip_boxes", true};
+
+  void contract(Contract& c) const override {
+    Dims corners = c.require(boxes, {kUnknown, kUnknown, kUnknown, 4});
+    Dims dims = c.require(scores, {corners[0], corners[1], kUnknown});
+    if (corners[2] != 1 && !sizes_fit(corners[2], dims[2]))
+      c.fail(boxes, "has shape {}, but needs one box, or one for each of {} classes", corners, dims[2]);
+    if (dims[1] > INT32_MAX) c.fail(scores, "has shape {}, which is too many boxes", dims);
+    c.require_scalar(iou_threshold);
+    c.require_scalar(score_threshold);
+    auto limit = [&](const Input& input) {
+      std::optional<int64_t> given = c.scalar_int(input);
+      if (given.value_or(1) <= 0) c.fail(input, "is {}, but must be positive", *given);
+      return given.value_or(kUnknown);
+    };
+    int64_t each = limit(per_class), size = limit(in_all);
+    if (c[pad_per_class]) size = std::min(size, multiply_sizes(each, dims[2]));  // kUnknown is less than any size
+    c.set(nmsed_boxes, {dims[0], size, 4});
+    c.set(nmsed_scores, {dims[0], size});
+    c.set(nmsed_classes, {dims[0], size});
+    c.set(valid_detections, {dims[0]});
+  }
+  void cpu(Call& k) const override {
+    Limits limits{k[per_class].int_at(0), overlap_limit(k, iou_threshold), number(k[score_threshold]), 0};
+    for (int64_t i = 0; i < k.specs.size(); ++i) k.outputs[i] = Tensor::zeros(k.specs[i].dtype, k.specs[i].dims);
+    if (k[scores].size() == 0) return;
+    Tensor by_class = loops::transposed(k[scores], {0, 2, 1});
+    int64_t count = by_class.dims()[2], classes = by_class.dims()[1], kinds = k[boxes].dims()[2],
+            size = k.dims(nmsed_scores)[1];
+    auto corners = [&](int64_t image, int64_t index, int64_t label) {
+      return k[boxes].data<float>() + ((image * count + index) * kinds + label % kinds) * 4;
+    };
+    auto floats = [&](const Output& output) { return k.outputs[output.slot].mutable_data<float>(); };
+    parallel_for(by_class.dims()[0], 20 * count * classes, [&](int64_t begin, int64_t end) {
+      for (int64_t image = begin; image < end; ++image) {
+        std::vector<std::pair<Candidate, int64_t>> found;
+        for (int64_t label = 0; label < classes; ++label) {
+          Tensor row = by_class.view({count}, (image * classes + label) * count);
+          for (Candidate box : suppress_boxes(corners(image, 0, label), 4 * kinds, row, limits))
+            found.emplace_back(box, label);
+        }
+        std::ranges::stable_sort(found, std::greater(), [](const auto& each) { return each.first.score; });
+        int64_t valid = std::min(size, std::ssize(found));
+        k.outputs[valid_detections.slot].mutable_data<int32_t>()[image] = static_cast<int32_t>(valid);
+        for (int64_t i = 0, place = image * size; i < valid; ++i, ++place) {
+          auto [box, label] = found[i];
+          floats(nmsed_scores)[place] = box.score;
+          floats(nmsed_classes)[place] = static_cast<float>(label);
+          std::ranges::transform(std::span(corners(image, box.index, label), 4), floats(nmsed_boxes) + 4 * place,
+                                 [&](float edge) { return k[clip_boxes] ? std::clamp(edge, 0.0f, 1.0f) : edge; });
+        }
+      }
+    });
+  }
+};
+EF_OP(CombinedNonMaxSuppression);
 
 }  // namespace
 }  // namespace ef

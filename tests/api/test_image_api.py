@@ -1,6 +1,7 @@
 import evenflow as tf
 import numpy as np
 import pytest
+from op_table import covers
 from oracle import agree, assert_close, tensorflow
 
 BATCH = np.random.default_rng(0).random((2, 12, 17, 3), np.float32)
@@ -182,6 +183,29 @@ def test_measures():
         ]
 
     agree(program, slack=5)
+
+
+@covers("SampleDistortedBoundingBoxV2")
+def test_distorted_boxes():
+    def program(tf):
+        tf.random.set_seed(None)
+        sizes = [[h, w, 3] for h in (7, 50, 333) for w in (9, 64, 500)]
+        crops = [tf.image.sample_distorted_bounding_box(size, [BOXES], 5, 0.8) for size in sizes * 3]
+        return crops, tf.image.stateless_sample_distorted_bounding_box([50, 60, 3], [BOXES], [1, 2])
+
+    agree(program, traced=False)
+
+
+def test_suppression_of_batches():
+    def program(tf):
+        boxes, scores = tf.constant([BOXES, BOXES[::-1]]), tf.constant([[0.9, 0.8, 0.3], [0.1, 0.5, 0.7]])
+        return [
+            tf.image.non_max_suppression_padded(boxes[0], scores[0], 3),
+            tf.image.non_max_suppression_padded(boxes, scores, 4, 0.4, 0.2, True),
+            tf.image.combined_non_max_suppression(boxes[:, :, None], scores[..., None], 2, 3),
+        ]
+
+    agree(program)
 
 
 def test_suppression():
