@@ -11,6 +11,8 @@ MASK = np.array([[True, False, True], [False, False, True]])
 
 PROGRAMS = {
     "zeros and ones": lambda tf: [tf.zeros(2), tf.zeros([], tf.string), tf.ones([2, 1], tf.bool), tf.fill(2, 1.5)],
+    "empty array as a shape": lambda tf: tf.zeros(np.array([])),
+    "range of halves": lambda tf: tf.range(0, 50, 0.1, dtype=tf.half),
     "like": lambda tf: [tf.zeros_like(CUBE), tf.zeros_like(["a"]), tf.ones_like(CUBE, tf.int8), tf.ones_like(3)],
     "range": lambda tf: [tf.range(4), tf.range(np.int64(3), 5.0), tf.range(1, 0, -0.25), tf.range(3, dtype=tf.half)],
     "linspace": lambda tf: [tf.linspace(0.1, 0.7, num) for num in (0, 1, 2, 7)],

@@ -3,6 +3,8 @@
 import builtins
 from typing import Any
 
+import numpy as np
+
 from evenflow import _core, dtypes
 from evenflow._array.values import cast
 from evenflow._core import EagerTensor, Tensor, convert_to_tensor, ops
@@ -11,7 +13,9 @@ from evenflow._tensor import TensorLike
 
 
 def _as_sizes(shape: Any) -> Any:
-    """A single size stands for a vector."""
+    """A single size stands for a vector, and an empty array of any dtype for no sizes."""
+    if isinstance(shape, np.ndarray) and shape.size == 0:
+        return ()
     scalar = isinstance(shape, int) or getattr(shape, "ndim", None) == 0
     return [shape] if scalar else shape
 

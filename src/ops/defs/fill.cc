@@ -101,7 +101,11 @@ struct Range final : Op {
       uint64_t count = span == 0 ? 0 : (span - 1) / static_cast<uint64_t>(step > 0 ? step : -step) + 1;
       if (count <= INT64_MAX) return static_cast<int64_t>(count);
     } else {
-      T count = std::ceil(std::abs((to - from) / step));
+      // Counted in the op's own dtype, or a half type would gain a last value that rounds up to the limit.
+      auto rounded = [&](T value) {
+        return *loops::widen(loops::cast(Tensor::scalar(value), c[Tidx])).template data<T>();
+      };
+      T count = std::ceil(std::abs(rounded(rounded(to - from) / step)));
       if (count < 0x1p63) return static_cast<int64_t>(count);
     }
     c.fail(limit, "is {}, too far from {} for steps of {}", to, from, step);
