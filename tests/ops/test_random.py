@@ -24,6 +24,8 @@ def stream_cases(stream, *rest):
     }
     if stream is SEED:
         return cases | {"short seed": ([2], [1], *rest, invalid("seed has shape [1]"))}
+    cases["empty, by any algorithm"] = ([0], *KEY[:2], 0, *rest)
+    cases["unknown algorithm"] = ([2], *KEY[:2], 0, *rest, invalid("unsupported algorithm"))
     return cases | {"short counter": ([2], KEY[0], KEY[0], 1, *rest, invalid("Philox needs 2", oracle=False))}
 
 

@@ -38,11 +38,12 @@ struct RngReadAndSkip final : Op {
 
   void contract(Contract& c) const override {
     state.check(c);
-    check_algorithm(c, alg);
+    c.require_scalar(alg);
     c.require_scalar(delta);
     c.set(value, {3});
   }
   void cpu(Call& k) const override {
+    check_algorithm(k, alg);
     copy_elements(DType::Int64, k.out(value).mutable_data(), k[state.resource].data(), 3);
     state.skip(k, *k[delta].data<uint64_t>());
   }
@@ -57,10 +58,13 @@ struct RngSkip final : Op {
 
   void contract(Contract& c) const override {
     state.check(c);
-    check_algorithm(c, algorithm);
+    c.require_scalar(algorithm);
     c.require_scalar(delta);
   }
-  void cpu(Call& k) const override { state.skip(k, k[delta].int_at(0)); }
+  void cpu(Call& k) const override {
+    check_algorithm(k, algorithm);
+    state.skip(k, k[delta].int_at(0));
+  }
 };
 EF_OP(RngSkip);
 
@@ -117,10 +121,11 @@ struct StatefulRandomBinomial final : Op {
 
   void contract(Contract& c) const override {
     state.check(c);
-    check_algorithm(c, algorithm);
+    c.require_scalar(algorithm);
     binomial.contract(c, shape);
   }
   void cpu(Call& k) const override {
+    check_algorithm(k, algorithm);
     binomial.sample(k, state.stream(k));
     const Dims& dims = k.dims(binomial.output);
     int64_t sample_rank = dims.rank() - std::max(k[binomial.counts].rank(), k[binomial.probs].rank());

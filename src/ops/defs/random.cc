@@ -28,7 +28,7 @@ struct Filled : Sampling {
   }
   void cpu(Call& k) const override {
     const Tensor& result = k.out(output);
-    sampler(result, source.stream(k, blocks_for(result)));
+    if (result.size() > 0) sampler(result, source.stream(k, blocks_for(result)));
   }
 };
 EF_OP_AS(RandomUniform, Filled<Counted>(loops::random_uniform, kFloat));

@@ -61,11 +61,11 @@ EF_OP_AS(_RestartStreams, RestartStreams);
 
 }  // namespace
 
-void check_algorithm(Contract& c, const Input& alg) {
+void check_algorithm(const Call& k, const Input& alg) {
   constexpr int64_t kThreeFry = 2, kAutoSelect = 3;
-  int64_t id = c.scalar_int(alg).value_or(kPhiloxId);
+  int64_t id = k[alg].int_at(0);
   if (id == kThreeFry) fail(Code::Unimplemented, "evenflow lacks the ThreeFry algorithm");
-  if (id != kPhiloxId && id != kAutoSelect) c.fail(alg, "is {}, which is an unsupported algorithm id", id);
+  if (id != kPhiloxId && id != kAutoSelect) k.fail(alg, "is {}, which is an unsupported algorithm id", id);
 }
 
 Dims shape_ending_with(Contract& c, const Input& shape, const Dims& parameters) {
@@ -81,7 +81,7 @@ void KeyAndCounter::check(Contract& c) const {
   c.require(key, {1});
   int64_t words = c.with_rank(counter, 1)[0];
   if (words == 0 || words == 1) c.fail(counter, "has {} words, but Philox needs 2", words);
-  check_algorithm(c, alg);
+  c.require_scalar(alg);
 }
 
 Philox Counted::stream(const Call& k, uint64_t blocks) const {

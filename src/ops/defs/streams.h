@@ -11,7 +11,7 @@ using loops::Philox;
 inline constexpr DTypeSet kSampledFloats = kFloat - only(DType::BFloat16), kCountTypes = kSampledFloats | kIndex;
 inline constexpr int kPhiloxId = 1;
 
-void check_algorithm(Contract& c, const Input& alg);
+void check_algorithm(const Call& k, const Input& alg);
 // The shape that an input spells out, which must end with the shape of a distribution's parameters.
 Dims shape_ending_with(Contract& c, const Input& shape, const Dims& parameters);
 inline uint64_t blocks_for(const Tensor& samples) { return samples.size() * Philox::kBlocksPerSample; }
@@ -36,6 +36,7 @@ struct KeyAndCounter {
 
   void check(Contract& c) const;
   Philox stream(const Call& k, uint64_t = 0) const {
+    check_algorithm(k, alg);
     return {*k[key].data<uint64_t>(), k[counter].data<uint64_t>()[0], k[counter].data<uint64_t>()[1]};
   }
 };
