@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <mutex>
 
 #include "core/host.h"
@@ -22,8 +23,10 @@ uint64_t mix(uint64_t word) {
 // An open-addressed table of the distinct items so far.
 class DistinctItems {
  public:
-  explicit DistinctItems(int64_t most) : firsts_(Tensor::empty(DType::Int64, {most})) {
-    resize(std::min<int>(std::bit_width(static_cast<uint64_t>(most)) + 1, 12));
+  explicit DistinctItems(int64_t most)
+      : firsts_(Tensor::empty(DType::Int64, {most})),
+        most_bits_(std::bit_width(static_cast<uint64_t>(most + most / 2) | 1)) {
+    resize(std::min(most_bits_, 12));
   }
 
   void prefetch(uint64_t hash) const { __builtin_prefetch(slots_ + (hash >> shift_)); }
@@ -37,8 +40,10 @@ class DistinctItems {
       if (slots_[place].hash == hash && same(firsts_.data<int64_t>()[number], item)) return number;
     }
     slots_[place] = {hash, count_ + 1};
-    // A table that fits in the cache is kept sparser, since there it is collisions that cost.
-    if (++filled_ > mask_ / (mask_ < kCached ? 4 : 2)) resize(64 - shift_ + 2);
+    // It grows faster while nearly every item is new. At its largest, it has room for them all.
+    if (int bits = 64 - shift_; count_ > static_cast<int64_t>(mask_ / 4) && bits < most_bits_) {
+      resize(std::min(most_bits_, bits + (count_ > item - item / 16 ? 4 : 2)));
+    }
     return add(item);
   }
 
@@ -54,7 +59,6 @@ class DistinctItems {
     uint64_t hash;
     int64_t ordinal;  // the item's number plus one, or 0 if the slot is free
   };
-  static constexpr uint64_t kCached = 1 << 16;
 
   [[gnu::noinline]] void resize(int bits) {
     Tensor old = std::exchange(memory_, Tensor::zeros(DType::Int64, {int64_t{1} << bits, 2}));
@@ -72,8 +76,8 @@ class DistinctItems {
 
   Tensor firsts_, memory_;
   Slot* slots_ = nullptr;
-  int shift_ = 0;
-  uint64_t mask_ = 0, filled_ = 0;
+  int most_bits_, shift_ = 0;
+  uint64_t mask_ = 0;
   int64_t count_ = 0;
 };
 
@@ -179,57 +183,56 @@ Tensor number_distinct(const Tensor& numbers, const Tensor& slices) {
   }
 }
 
-Tensor count_bins(const Tensor& values, const Tensor& weights, int64_t rows, int64_t bins) {
-  Tensor totals = Tensor::zeros(weights && kFloat.has(weights.dtype()) ? DType::Float64 : DType::Int64, {rows, bins});
-  if (totals.size() == 0 || values.size() == 0) return totals;
-  int64_t each = values.size() / rows;
-  dispatch<kIndex>(values.dtype(), [&]<class Value>() {
-    auto add = [&](auto* sums, int64_t begin, int64_t end, auto weigh) {
-      add_to_bins(sums, values.data<Value>(), begin, end, bins, weigh);
-    };
-    auto by_rows = [&](auto* sums, auto weigh) {
-      parallel_for(rows, 4 * each, [&](int64_t begin, int64_t end) {
-        for (int64_t row = begin; row < end; ++row) add(sums + row * bins, row * each, (row + 1) * each, weigh);
+void count_bins(const Tensor& result, const Tensor& values, const Tensor& weights) {
+  if (result.size() == 0) return;
+  int64_t bins = result.dims().back(), rows = result.size() / bins, each = values.size() / rows;
+  DType wide = weights && kFloat.has(weights.dtype()) ? DType::Float64 : DType::Int64;
+  const Map& narrow = cast_map(wide, result.dtype());
+  auto count_row = [&]<class Value>(const Tensor& totals, const Value* all, int64_t first) {
+    if (!weights) {
+      return count_in_parts(totals, each, [&](int64_t* sums, int64_t begin, int64_t end) {
+        add_to_bins(sums, all, first + begin, first + end, bins, [](int64_t) { return 1; });
       });
-    };
-    auto one = [](int64_t) { return 1; };
-    if (weights) {
-      dispatch<(kFloat - kHalves) | kIndex>(weights.dtype(), [&]<class T>() {
-        by_rows(totals.mutable_data<std::conditional_t<std::is_integral_v<T>, int64_t, double>>(),
-                [given = weights.data<T>()](int64_t i) { return given[i]; });
-      });
-    } else if (rows > 1) {
-      by_rows(totals.mutable_data<int64_t>(), one);
-    } else {
-      count_in_parts(totals, each, [&](int64_t* sums, int64_t begin, int64_t end) { add(sums, begin, end, one); });
     }
-  });
-  return totals;
+    dispatch<(kFloat - kHalves) | kIndex>(weights.dtype(), [&]<class T>() {
+      add_to_bins(totals.mutable_data<std::conditional_t<std::is_integral_v<T>, int64_t, double>>(), all, first,
+                  first + each, bins, [given = weights.data<T>()](int64_t i) { return given[i]; });
+    });
+  };
+  auto count_rows = [&](int64_t begin, int64_t end) {
+    Tensor totals = Tensor::empty(wide, {bins});
+    const void* operand = totals.data();
+    for (int64_t row = begin; row < end; ++row) {
+      std::memset(totals.mutable_data(), 0, totals.bytes());
+      dispatch<kIndex>(values.dtype(), [&]<class Value>() { count_row(totals, values.data<Value>(), row * each); });
+      narrow(result.mutable_data() + row * bins * size_of(result.dtype()), &operand, 0, bins);
+    }
+  };
+  parallel_for(rows, 4 * each + bins, count_rows);
 }
 
 Tensor histogram(const Tensor& values, double low, double high, int32_t bins) {
   constexpr int64_t kBlock = 512;
   Tensor totals = Tensor::zeros(DType::Int64, {bins});
-  const double step = std::isinf(high - low) ? high / bins - low / bins : (high - low) / bins, last = bins - 1;
-  const Map& to_double = cast_map(values.dtype(), DType::Float64);
-  std::atomic<bool> any_nan = false;
-  count_in_parts(totals, values.size(), [&, low, step, last](int64_t* sums, int64_t begin, int64_t end) {
+  const double step = std::isinf(high - low) ? high / bins - low / bins : (high - low) / bins;
+  const Map &to_double = cast_map(values.dtype(), DType::Float64), &to_bin = cast_map(DType::Float64, DType::Int32);
+  const Map &subtract = map_of(Formula::Sub, DType::Float64), &divide = map_of(Formula::Div, DType::Float64);
+  count_in_parts(totals, values.size(), [&](int64_t* sums, int64_t begin, int64_t end) {
+    double numbers[kBlock];
+    int32_t places[kBlock];
+    const void *shifted[] = {numbers, &low}, *scaled[] = {numbers, &step};
     for (int64_t start = begin; start < end; start += kBlock) {
-      double numbers[kBlock];
-      int32_t places[kBlock];
-      int64_t size = std::min(kBlock, end - start), nans = 0;
+      int64_t size = std::min(kBlock, end - start);
       const void* from = values.data() + start * size_of(values.dtype());
       to_double(numbers, &from, 0, size);
-      for (int64_t i = 0; i < size; ++i) {
-        double place = (numbers[i] - low) / step;
-        places[i] = static_cast<int32_t>(place > 0 ? (place < last ? place : last) : 0);
-        nans |= -int64_t{numbers[i] != numbers[i]};
-      }
+      subtract(numbers, shifted, 0b10, size);
+      divide(numbers, scaled, 0b10, size);
+      to_bin(places, scaled, 0, size);  // saturates
+      for (int64_t i = 0, last = bins - 1; i < size; ++i) places[i] = std::clamp<int32_t>(places[i], 0, last);
       for (int64_t i = 0; i < size; ++i) ++sums[places[i]];
-      if (nans) any_nan = true;
     }
   });
-  return any_nan ? Tensor() : totals;
+  return totals;
 }
 
 }  // namespace ef::loops

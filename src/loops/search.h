@@ -1,7 +1,7 @@
 // Finding where values are, or would go.
 #pragma once
 
-#include "core/tensor.h"
+#include "loops/elementwise.h"
 
 namespace ef::loops {
 
@@ -9,11 +9,15 @@ namespace ef::loops {
 // it, in the order of loops/order.h. `counts` is int32 or int64, and has as many elements as `values`.
 void count_below(const Tensor& counts, const Tensor& sorted, const Tensor& values, bool or_equal);
 
-// For each line along `axis`, the int64 position of the first element that is NaN or equals the line's in `wanted`.
-// Every line has one. The dtype is not a half type.
-Tensor first_positions(const Tensor& input, int64_t axis, const Tensor& wanted);
+// Whether all `count` scores are finite, and fewer than k of them are above `score`.
+bool among_top(const float* scores, int64_t count, float score, int64_t k);
 
-// How many of `count` scores are above `score`, or -1 if any is not finite.
-int64_t count_above(const float* scores, int64_t count, float score);
+struct Extrema {
+  Tensor values, positions;
+};
+
+// The Maximum or Minimum of each line along `axis`, which is not empty, and the int64 position where it first appears.
+// NaN counts as either. Both results have shape `dims`.
+Extrema find_extrema(Formula formula, const Tensor& input, int64_t axis, const Dims& dims);
 
 }  // namespace ef::loops

@@ -15,7 +15,11 @@ struct Segments {
 };
 
 // A tensor of shape `dims` whose row i combines group i's rows of `data`, in order and in double precision. Where a
-// group has no rows, it is the scalar `vacant`.
+// group has no rows, it is the scalar `vacant`, which for sums and means is 0.
 Tensor fold_segments(Fold fold, const Tensor& data, Segments segments, const Tensor& vacant, const Dims& dims);
+
+// The same, where row j of `data` is in the group that element j of `ids` names, or in none if that is negative. The
+// ids are int32 or int64, and below dims[0]. The fold is not Mean or SqrtN.
+Tensor fold_unsorted(Fold fold, const Tensor& data, const Tensor& ids, const Tensor& vacant, const Dims& dims);
 
 }  // namespace ef::loops

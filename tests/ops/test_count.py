@@ -114,6 +114,13 @@ def test_zeros_are_equal_and_nans_are_not(dtype):
     assert tf.unique(np.array([0.0, np.nan, -0.0, np.nan], dtype)).idx.numpy().tolist() == [0, 1, 0, 2]
 
 
+def test_many_distinct_values_are_told_apart():
+    x = np.random.default_rng(0).permutation(70_000)
+    found = tf.unique(np.concatenate([x, x]))
+    np.testing.assert_array_equal(found.y, x)
+    np.testing.assert_array_equal(found.idx, np.arange(140_000) % 70_000)
+
+
 def test_the_widest_range_has_working_bins():
     most = np.finfo(np.float64).max
     assert tf.histogram_fixed_width(np.array([-np.inf, -1e300, np.inf]), [-most, most], 2).numpy().tolist() == [2, 1]

@@ -27,7 +27,7 @@ def axis_cases(make=rand):
 
 
 EMPTY = {"empty axis": (rand(0, 3), 0)}
-LONG = {"long rows": (rand(2, 2100), 1), "long columns": (rand(70, 19), 0)}
+LONG = {"long rows": (rand(2, 2100), 1), "long columns": (rand(70, 19), 0), "large planes": (rand(2, 41, 53), 1)}
 LARGE = (rand(2000, 2000), 1)
 SMOOTH = list(axis_cases())
 
@@ -80,7 +80,11 @@ for name, reference in {"Max": extremum(np.max, -1), "Min": extremum(np.min, 1)}
     )
 for name, reduce, truth in [("All", np.all, True), ("Any", np.any, False)]:
     globals()[f"test_{name.lower()}"] = op_table(
-        name, along(reduce), dtypes=["bool"], cases=axis_cases(mostly(truth)) | EMPTY, large=(rand(4000, 2000), 0)
+        name,
+        along(reduce),
+        dtypes=["bool"],
+        cases=axis_cases(mostly(truth)) | EMPTY | {"long rows": (mostly(truth)(30, 9), 1)},
+        large=(rand(4000, 2000), 0),
     )
 
 test_l2_loss = op_table(
@@ -100,6 +104,7 @@ for name, find in {"ArgMax": np.argmax, "ArgMin": np.argmin}.items():
             "rows": (rand(3, 5), 1),
             "middle": (rand(3, 4, 5), -2, {"output_type": "int32"}),
             "long rows": (rand(3, 200), 1),
+            "few columns": (rand(70, 3), 0),
             "many columns": (rand(5, 600), 0),
             "ties": (values([[1, 0, 1, 0]]), 1),
             "empty result": (rand(2, 0), 0),

@@ -55,6 +55,8 @@ UNSORTED_CASES = {
     "rows": (rand(5, 3), [2, 0, 1, 0, 2], 3),
     "dropped": (rand(4), ints([1, -1, 0, 1], np.int64), ints(2, np.int64)),
     "matrix of ids": (rand(2, 2, 3), [[1, 0], [0, 0]], 2),
+    "wide rows": (rand(5, 9), [2, 0, -1, 0, 2], 3),
+    "mostly vacant": (rand(2, 9), [7, 2], 12),
     "one id": (rand(3), 0, 1),
     "vacant": (rand(2, 2), [2, 2], 4),
     "no rows": (rand(0, 2), no_ints(0), 2),
@@ -125,6 +127,13 @@ def test_extrema_keep_nan_and_infinities(fold):
 def test_sums_accumulate_wide(dtype, start):
     data, ids = tf.constant([start, 1, 1, 1, 1], dtype), [0] * 5
     assert float(tf.math.segment_sum(data, ids)[0]) == float(tf.math.unsorted_segment_sum(data, ids, 1)[0]) == start + 4
+
+
+def test_one_fall_among_many_ids_is_found():
+    ids = np.arange(2000)
+    ids[1998] = 5000
+    with pytest.raises(tf.errors.InvalidArgumentError, match="1999 follows 5000"):
+        tf.math.segment_sum(np.ones(2000), ids)
 
 
 def test_huge_ids_are_refused_or_cost_nothing():

@@ -1,6 +1,7 @@
 // Distinct values, bin counts and histograms.
 #include "loops/count.h"
 
+#include <cmath>
 #include <numeric>
 
 #include "loops/copy.h"
@@ -56,8 +57,10 @@ struct Unique final : Op {
     for (int64_t& offset : offsets) offset *= width;
     loops::gather_rows(distinct, slices, offsets, width);
     k.set(y, swapped(distinct));
-    if (count)
-      k.set(*count, loops::cast(loops::count_bins(numbers, {}, 1, firsts.size()), k[out_idx]).view(firsts.dims()));
+    if (!count) return;
+    Tensor counts = Tensor::empty(k[out_idx], firsts.dims());
+    loops::count_bins(counts, numbers, {});
+    k.set(*count, std::move(counts));
   }
 
   // Each distinct value was taken from its first appearance.
@@ -107,13 +110,11 @@ struct Bincount final : Op {
 
   void cpu(Call& k) const override {
     const Tensor& values = k[input];
-    const Dims& dims = k.dims(output);
-    int64_t least = loops::reduce(Formula::Minimum, values, Ints(values.rank(), 1), {}).int_at(0);
+    int64_t least = loops::reduce_all(Formula::Minimum, values).int_at(0);
     if (least < 0) k.fail(input, "holds {}, but must be non-negative", least);
-    bool weighted = k[weights].size() > 0 && !binary(k);
-    Tensor totals =
-        loops::count_bins(values, weighted ? k[weights] : Tensor(), dims.rank() == 2 ? dims[0] : 1, dims.back());
-    k.set(output, loops::cast(binary(k) ? loops::cast(totals, DType::Bool) : totals, k[T]).view(dims));
+    Tensor totals = Tensor::empty(binary(k) ? DType::Bool : k[T], k.dims(output));
+    loops::count_bins(totals, values, k[weights].size() > 0 && !binary(k) ? k[weights] : Tensor());
+    k.set(output, loops::cast(totals, k[T]));
   }
 
   void gradient(Grad& g) const override {
@@ -148,9 +149,9 @@ struct HistogramFixedWidth final : Op {
     Tensor range = loops::cast(k[value_range], DType::Float64);
     double low = range.data<double>()[0], high = range.data<double>()[1];
     if (!(low < high)) k.fail(value_range, "is [{}, {}], but must be increasing", low, high);
-    Tensor totals = loops::histogram(k[values], low, high, *k[nbins].data<int32_t>());
-    if (!totals) k.fail(values, "must not contain NaN");
-    k.set(out, loops::cast(totals, k[dtype]));
+    Tensor highest = loops::cast(loops::reduce_all(Formula::Maximum, k[values]), DType::Float64);
+    if (std::isnan(*highest.data<double>())) k.fail(values, "must not contain NaN");
+    k.set(out, loops::cast(loops::histogram(k[values], low, high, *k[nbins].data<int32_t>()), k[dtype]));
   }
 };
 EF_OP(HistogramFixedWidth);

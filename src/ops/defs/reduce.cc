@@ -1,6 +1,8 @@
 // Reductions along any set of axes.
 #include "loops/reduce.h"
 
+#include <array>
+
 #include "loops/search.h"
 #include "ops/defs/elementwise.h"
 #include "ops/defs/positions.h"
@@ -57,8 +59,8 @@ struct Reduction : Op {
 
   Tensor reduce_as(const Call& k, DType wide) const {
     const Tensor& x = k[input];
-    return loops::reduce(formula, x, reduced(k), k.dims(output),
-                         wide == x.dtype() ? nullptr : &loops::cast_map(x.dtype(), wide));
+    if (wide == x.dtype()) return loops::reduce(formula, x, reduced(k), k.dims(output));
+    return loops::reduce(formula, x, reduced(k), k.dims(output), std::array{&loops::cast_map(x.dtype(), wide)});
   }
 
   // Gives a result, or its gradient, a shape that broadcasts against the input.
@@ -150,14 +152,15 @@ EF_OP_AS(Min, Extremum(Formula::Minimum));
 
 // The sum of the squared magnitudes, as float32 or float64.
 Tensor sum_of_squares(const Tensor& input, Ints reduced, const Dims& dims) {
-  Tensor x = kInteger.has(input.dtype()) ? loops::cast(input, DType::Float64) : loops::widen(input);
-  if (kComplex.has(x.dtype())) {
-    DType part = x.dtype() == DType::Complex64 ? DType::Float32 : DType::Float64;
-    if (x.size() == 0) return Tensor::zeros(part, dims);
-    x = x.view_as(part, x.dims() + Dims{2});
+  DType dtype = input.dtype();
+  if (input.size() == 0) return Tensor::zeros(DType::Float32, dims);
+  if (kComplex.has(dtype)) {
     reduced.push_back(1);
+    return sum_of_squares(loops::as_parts(input), std::move(reduced), dims);
   }
-  return loops::reduce(Formula::Add, x, reduced, dims, &loops::map_of(Formula::Square, x.dtype()));
+  DType wide = kInteger.has(dtype) ? DType::Float64 : kHalves.has(dtype) ? DType::Float32 : dtype;
+  const loops::Map* maps[] = {&loops::cast_map(dtype, wide), &loops::map_of(Formula::Square, wide)};
+  return loops::reduce(Formula::Add, input, reduced, dims, std::span(maps).subspan(wide == dtype));
 }
 
 struct EuclideanNorm final : Reduction {
@@ -213,12 +216,9 @@ struct ArgExtremum final : Op {
   }
 
   void cpu(Call& k) const override {
-    Tensor x = k[T] == DType::Bool ? k[input].view_as(DType::UInt8, k[input].dims()) : loops::widen(k[input]);
+    Tensor x = k[T] == DType::Bool ? k[input].view_as(DType::UInt8, k[input].dims()) : k[input];
     int64_t axis = k.axis(dimension, k[dimension].int_at(0), x.rank());
-    Ints flags(x.rank(), 0);
-    flags[axis] = 1;
-    Tensor best = loops::reduce(formula, x, flags, k.dims(output));
-    k.set(output, loops::cast(loops::first_positions(x, axis, best), k[output_type]));
+    k.set(output, loops::cast(loops::find_extrema(formula, x, axis, k.dims(output)).positions, k[output_type]));
   }
 };
 EF_OP_AS(ArgMax, ArgExtremum(Formula::Maximum));

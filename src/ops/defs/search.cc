@@ -28,8 +28,7 @@ struct Ranking {
       for (int64_t row = begin; row < end; ++row) {
         const float* scores = call[predictions].data<float>() + row * classes;
         int64_t target = call[targets].int_at(row);
-        int64_t above = target >= 0 && target < classes ? loops::count_above(scores, classes, scores[target]) : -1;
-        result[row] = above >= 0 && above < k;
+        result[row] = target >= 0 && target < classes && loops::among_top(scores, classes, scores[target], k);
       }
     });
   }

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/scalar.h"
+#include "loops/reduce.h"
 #include "ops/defs/elementwise.h"
 #include "ops/defs/indexing.h"
 #include "ops/defs/positions.h"
@@ -123,32 +124,12 @@ struct UnsortedSegment final : Op {
   void cpu(Call& k) const override {
     const Dims& dims = k.dims(output);
     Tensor ids = k[Tindices] == DType::Int16 ? loops::cast(k[segment_ids], DType::Int32) : k[segment_ids];
-    dispatch<kIndex>(ids.dtype(), [&]<class Id>() {
-      std::span<const Id> all(ids.data<Id>(), ids.size());
-      auto beyond = std::ranges::find_if(all, [limit = dims[0]](Id id) { return id >= limit; });
-      if (beyond != all.end())
-        invalid("segment_ids[{}] = {} is out of range [0, {})", beyond - all.begin(), *beyond, dims[0]);
-      dims.count() == 0 ? void(k.out(output)) : k.set(output, fold_groups(k, all, dims));
-    });
-  }
-
-  // A counting sort groups the rows, so each segment is finished at once, by one thread.
-  template <class Id>
-  Tensor fold_groups(const Call& k, std::span<const Id> ids, const Dims& dims) const {
-    int64_t width = dims.from(1).count();
-    Tensor bounds = Tensor::zeros(DType::Int64, {add_sizes(dims[0], 2)});
-    int64_t* starts = bounds.mutable_data<int64_t>();
-    for (Id id : ids) {
-      if (id >= 0) ++starts[int64_t{id} + 2];
+    if (loops::reduce_all(Formula::Maximum, ids).int_at(0) >= dims[0]) {
+      int64_t i = 0;
+      while (i + 1 < ids.size() && ids.int_at(i) < dims[0]) ++i;
+      invalid("segment_ids[{}] = {} is out of range [0, {})", i, ids.int_at(i), dims[0]);
     }
-    std::partial_sum(starts, starts + bounds.size(), starts);
-    Rows rows(starts[dims[0] + 1], width);
-    int64_t *offsets = rows.offsets().data(), offset = 0;
-    for (Id id : ids) {
-      if (id >= 0) offsets[starts[int64_t{id} + 1]++] = offset;
-      offset += width;
-    }
-    return loops::fold_segments(fold, k[data], {starts, offsets, width}, vacant_value(fold, k[T], true), dims);
+    k.set(output, loops::fold_unsorted(fold, k[data], ids, vacant_value(fold, k[T], true), dims));
   }
 
   void gradient(Grad& g) const override {
@@ -160,6 +141,13 @@ EF_OP_AS(UnsortedSegmentSum, UnsortedSegment(Fold::Sum));
 EF_OP_AS(UnsortedSegmentProd, UnsortedSegment(Fold::Prod));
 EF_OP_AS(UnsortedSegmentMax, UnsortedSegment(Fold::Max));
 EF_OP_AS(UnsortedSegmentMin, UnsortedSegment(Fold::Min));
+
+constexpr size_t kWorthVectors = 512;
+
+bool ever_falls(const Tensor& vector) {
+  Tensor earlier = vector.view({vector.size() - 1}), later = vector.view(earlier.dims(), 1);
+  return *loops::reduce_all(Formula::LogicalOr, loops::evaluate(Formula::Less, {later, earlier})).data<bool>();
+}
 
 // The ids are an ascending vector. Without `num_segments`, the last id is the last segment.
 struct SortedIds {
@@ -200,8 +188,10 @@ struct SortedIds {
   template <class Id>
   void check(const Call& k, std::span<const Id> all, int64_t limit) const {
     if (all.empty()) return;
-    if (auto fall = std::ranges::is_sorted_until(all); fall != all.end())
-      k.fail(ids, "are not increasing: {} follows {}", fall[0], fall[-1]);
+    if (all.size() < kWorthVectors || ever_falls(k[ids])) {
+      auto fall = std::ranges::is_sorted_until(all);
+      if (fall != all.end()) k.fail(ids, "are not increasing: {} follows {}", fall[0], fall[-1]);
+    }
     if (all.front() < 0) k.fail(ids, "holds {}, but ids must be >= 0", all.front());
     if (count && all.back() >= limit) k.fail(ids, "holds {}, but num_segments is {}", all.back(), limit);
   }

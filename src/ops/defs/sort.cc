@@ -1,6 +1,7 @@
 // Sorting and selecting. NaN is above every number, and equal values keep their order.
 #include "loops/sort.h"
 
+#include "loops/search.h"
 #include "ops/defs/elementwise.h"
 #include "ops/defs/positions.h"
 
@@ -45,6 +46,11 @@ struct Largest {
   }
   void cpu(Call& k) const {
     DType index = k.dtype(indices, 0);
+    if (k.dims(values).back() == 1) {
+      loops::Extrema top = loops::find_extrema(Formula::Maximum, k[input], k[input].rank() - 1, k.dims(values));
+      k.set(values, std::move(top.values));
+      return k.set(indices, loops::cast(top.positions, index));
+    }
     Tensor positions = Tensor::empty(index == DType::Int32 ? index : DType::UInt32, k.dims(indices));
     loops::top_k(k.out(values), positions, k[input]);
     k.set(indices, loops::cast(positions, index));
