@@ -192,6 +192,14 @@ Reflection<T> reflect(T* x, int64_t length, T* conjugates) {
   if (std::imag(head) == 0 && std::all_of(tail, tail + length, [](T z) { return z == T(0); })) return reflection;
   auto squares = std::norm(head) + std::real(dot(reflection.conjugates, tail, length));
   auto norm = std::isnormal(squares * decltype(squares)(1e-8)) ? std::sqrt(squares) : careful_norm(x, length + 1);
+  using Limits = std::numeric_limits<decltype(norm)>;
+  if (norm < Limits::min() / Limits::epsilon()) {  // subnormal numbers have too few digits to give an exact reflection
+    constexpr auto kShrink = Limits::epsilon() * Limits::epsilon();
+    divide(x, length + 1, T(kShrink));
+    reflection = reflect(x, length, conjugates);
+    x[0] *= kShrink;
+    return reflection;
+  }
   x[0] = std::real(head) >= 0 ? -norm : norm;
   divide(tail, length, head - x[0]);
   mirror();

@@ -27,8 +27,14 @@ class Panels {
     // Packing pays once the copy is read several times, or can be kept.
     bool whole = right.tensor.size() == depth_ * right.columns;
     bool small = right.columns <= width || depth_ * right.columns <= 8192;
-    if (readable && (along_ || small || (rows <= 8 && !(whole && right.tensor.is_weights())))) return;
-    auto pack = [&] { return along_ ? pack_along() : pack_across(); };
+    bool read_once = rows <= 8 && !(whole && right.tensor.is_weights());
+    if (readable && (along_ || small || read_once)) return;
+    if (!along_ && right.column_stride == 1 && read_once) {  // only the last panel would be read past its end
+      packed_ = pack_across(first_packed_ = right.columns / width * width);
+      return;
+    }
+    first_packed_ = 0;
+    auto pack = [&] { return along_ ? pack_along() : pack_across(0); };
     packed_ = whole ? right.tensor.in_layout({along_, depth_, right.depth_stride, right.column_stride}, pack) : pack();
   }
 
@@ -36,17 +42,18 @@ class Panels {
     work.columns = std::min(width, right_.columns - first_column);
     int64_t offset = right_.offset + first_column * right_.column_stride + first_depth * right_.depth_stride;
     work.panel_stride = along_ ? right_.column_stride : right_.depth_stride;
-    if (packed_) {
+    bool packed = first_column >= first_packed_;
+    if (packed) {
       work.panel_stride = along_ ? depth_ : whole_vectors(work.columns);
-      offset = first_column * depth_ + first_depth * (along_ ? 1 : work.panel_stride);
+      offset = (first_column - first_packed_) * depth_ + first_depth * (along_ ? 1 : work.panel_stride);
     }
-    work.panel = (packed_ ? packed_ : right_.tensor).data() + offset * size_of(right_.tensor.dtype());
+    work.panel = (packed ? packed_ : right_.tensor).data() + offset * size_of(right_.tensor.dtype());
     (along_ ? tiles_.along : tiles_.across)(work);
   }
 
   // Whether the panels lie side by side in long rows, which are best read from end to end.
   bool side_by_side() const {
-    return !packed_ && !along_ && right_.columns >= 8 * width && depth_ * right_.columns > 1 << 16;
+    return !along_ && std::min(first_packed_, right_.columns) >= 8 * width && depth_ * right_.columns > 1 << 16;
   }
 
   int64_t width;
@@ -62,18 +69,19 @@ class Panels {
     return packed;
   }
 
-  Tensor pack_across() const {
-    Tensor packed = Tensor::empty(right_.tensor.dtype(), {whole_vectors(right_.columns), depth_});
-    int64_t panels = right_.columns / width, done = panels * width, rest = right_.columns - done;
+  Tensor pack_across(int64_t first) const {
+    int64_t columns = right_.columns - first, offset = right_.offset + first * right_.column_stride;
+    Tensor packed = Tensor::empty(right_.tensor.dtype(), {whole_vectors(columns), depth_});
+    int64_t panels = columns / width, done = panels * width, rest = columns - done;
     Ints strides{width * right_.column_stride, right_.depth_stride, right_.column_stride};
     Dims full{panels, depth_, width}, last{1, depth_, rest};
-    copy_region(packed, Region(full), right_.tensor, {full, strides, right_.offset});
+    copy_region(packed, Region(full), right_.tensor, {full, strides, offset});
     if (rest % tiles_.lanes != 0) {  // stray subnormals in the spare lanes would be slow
       int64_t bytes = done * depth_ * size_of(packed.dtype());
       std::memset(packed.mutable_data() + bytes, 0, packed.bytes() - bytes);
     }
     copy_region(packed, {last, {0, whole_vectors(rest), 1}, done * depth_}, right_.tensor,
-                {last, strides, right_.offset + done * right_.column_stride});
+                {last, strides, offset + done * right_.column_stride});
     return packed;
   }
 
@@ -82,6 +90,7 @@ class Panels {
   int64_t depth_;
   bool along_;
   Tensor packed_;
+  int64_t first_packed_ = INT64_MAX;  // columns before this one are read in place
 };
 
 // Calls `visit(runs, first_depth)` for consecutive blocks of the depth: several runs, or a part of a long one.

@@ -27,7 +27,7 @@ PROGRAMS = {
         tf.einsum("bij,bjk", A, B),
         tf.einsum("...ii", A),
         tf.einsum("bij, bjk, kl, bi -> bl", A, B, WIDE, V),
-        tf.einsum("...ij,...jk,kl", A, B, WIDE),
+        tf.einsum("...ij,...jk,kl->...li", A, B, WIDE),
     ],
     "eye": lambda tf: [
         tf.eye(2),
@@ -43,7 +43,7 @@ PROGRAMS = {
         tf.linalg.band_part(A, 1, 0),
         tf.linalg.trace(B),
         tf.linalg.tensor_diag_part(tf.linalg.tensor_diag(V)),
-        tf.linalg.diag([True, False]),
+        tf.linalg.diag([True, False], padding_value=False),
     ],
     "vector norms": lambda tf: [
         tf.norm(x, ord, axis, keep)

@@ -49,7 +49,7 @@ PROGRAMS = {
         s.inverse_mdct(CUBE, None, "ortho"),
     ],
     "mel": lambda s: [
-        s.linear_to_mel_weight_matrix(dtype="float64"),
+        s.linear_to_mel_weight_matrix(),
         s.linear_to_mel_weight_matrix(4, 9, 16000, 0.0, 8000.0),
         s.mfccs_from_log_mel_spectrograms(X),
     ],
@@ -65,7 +65,10 @@ def test_function(name):
 @pytest.mark.parametrize("arguments", [(None, None, None), ([5, 3], [2, 0], "ortho"), ([2, 8], [-2, -1], "forward")])
 def test_any_axes(name, arguments):
     x = CUBE if name == "rfft" else Z
-    assert_close(getattr(evenflow.signal, f"{name}nd")(x, *arguments), getattr(np.fft, f"{name}n")(x, *arguments))
+    assert_close(
+        getattr(evenflow.signal, f"{name}nd")(evenflow.constant(x), *arguments),
+        getattr(np.fft, f"{name}n")(x, *arguments),
+    )
 
 
 @pytest.mark.parametrize("shape", [[None, None], None])
@@ -90,7 +93,7 @@ def test_spectrogram_keeps_its_static_sizes():
         lambda s: s.frame(X, 4, 0),
         lambda s: s.dct(X, 5),
         lambda s: s.mdct(X, 6),
-        lambda s: s.rfft(Z),
+        lambda s: s.rfft(evenflow.constant(Z)),
         lambda s: s.rfft2d(X, [4]),
     ],
 )

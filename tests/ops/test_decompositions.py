@@ -336,6 +336,20 @@ def test_determinant_of_a_singular_matrix_has_its_cofactors_as_gradient():
     assert tape.gradient(volume, x).numpy().tolist() == [[3, -1], [-6, 2]]
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_factors_of_degenerate_matrices(dtype):
+    """Their remainders shrink to subnormal numbers, and their singular values repeat."""
+    rng = np.random.default_rng(0)
+    for rows, columns in rng.integers(16, 70, (60, 2)):
+        low_rank = rng.integers(-1, 2, (rows, 2)) @ rng.integers(-1, 2, (2, columns))
+        for pattern in (np.ones((rows, columns)), low_rank, rng.random((rows, columns)) < 0.03):
+            x = pattern.astype(dtype)
+            (q, r), (s, u, v) = (map(np.asarray, factor(x)) for factor in (tf.linalg.qr, tf.linalg.svd))
+            for left, right in ((q, r), (u, (v * s).T)):
+                assert_close(left @ right, x, slack=20)
+                assert_close(left.T @ left, np.eye(min(rows, columns), dtype=dtype), slack=20)
+
+
 def test_cholesky_of_an_indefinite_matrix():
     agree(lambda tf: tf.linalg.cholesky([[[1.0, 2.0], [2.0, 1.0]], [[4.0, 0.0], [0.0, 9.0]]]))
 

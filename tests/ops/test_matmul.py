@@ -136,6 +136,7 @@ def check_awkward_sizes():
     rng = np.random.default_rng(0)
     for trial in range(240):
         rows, columns = rng.choice([1, 2, 3, 5, 7, 8, 9, 16, 17, 33, 65, 97], 2)
+        columns = 700 + columns if rows <= 2 else columns
         depth = rng.choice([1, 2, 7, 16, 31, 130, 1024, 1025, 2100])
         dtype = ["float32", "float64", "int32", "complex64"][trial % 4]
         ta, tb = bool(trial & 4), bool(trial & 8)

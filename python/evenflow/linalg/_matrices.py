@@ -130,7 +130,7 @@ def norm(
     x, keepdims = convert_to_tensor(tensor), bool(keepdims)
     if isinstance(axis, tuple) and ord in (1, 2, math.inf):
         if ord == 2:
-            result = _spectral_norm(x, axis)
+            result = tf.cast(_spectral_norm(x, axis), x.dtype)
         else:
             result = tf.reduce_sum(tf.abs(x), axis[ord != 1], True)
             result = tf.reduce_max(result, axis[ord == 1], True)
@@ -143,7 +143,7 @@ def norm(
         result = tf.reduce_sum(tf.abs(x), axis, keepdims)
     else:
         result = tf.reduce_sum(tf.abs(x) ** ord, axis, keepdims) ** (1 / ord)
-    return tf.cast(result, x.dtype, name)
+    return tf.identity(result, name)
 
 
 def normalize(
@@ -151,7 +151,7 @@ def normalize(
 ) -> tuple[Tensor, Tensor]:
     """The tensor divided by its `norm`, and that norm with its axes kept."""
     tensor = convert_to_tensor(tensor)
-    length = norm(tensor, ord, axis, keepdims=True)
+    length = tf.cast(norm(tensor, ord, axis, keepdims=True), tensor.dtype)
     return tf.divide(tensor, length, name), length
 
 

@@ -75,12 +75,12 @@ def _to_real(op: Any, axes: int, x: TensorLike, fft_length: Any, name: str | Non
 
 def fft(input: TensorLike, name: str | None = None) -> Tensor:
     """The discrete Fourier transform of the last axis."""
-    return ops.FFT(input, name=name)
+    return ops.FFT(convert_to_tensor(input, None, tf.complex64), name=name)
 
 
 def ifft(input: TensorLike, name: str | None = None) -> Tensor:
     """The inverse of `fft`."""
-    return ops.IFFT(input, name=name)
+    return ops.IFFT(convert_to_tensor(input, None, tf.complex64), name=name)
 
 
 def rfft(input_tensor: TensorLike, fft_length: TensorLike = None, name: str | None = None) -> Tensor:
@@ -95,12 +95,12 @@ def irfft(input_tensor: TensorLike, fft_length: TensorLike = None, name: str | N
 
 def fft2d(input: TensorLike, name: str | None = None) -> Tensor:
     """The discrete Fourier transform of the last two axes."""
-    return ops.FFT2D(input, name=name)
+    return ops.FFT2D(convert_to_tensor(input, None, tf.complex64), name=name)
 
 
 def ifft2d(input: TensorLike, name: str | None = None) -> Tensor:
     """The inverse of `fft2d`."""
-    return ops.IFFT2D(input, name=name)
+    return ops.IFFT2D(convert_to_tensor(input, None, tf.complex64), name=name)
 
 
 def rfft2d(input_tensor: TensorLike, fft_length: TensorLike = None, name: str | None = None) -> Tensor:
@@ -115,12 +115,12 @@ def irfft2d(input_tensor: TensorLike, fft_length: TensorLike = None, name: str |
 
 def fft3d(input: TensorLike, name: str | None = None) -> Tensor:
     """The discrete Fourier transform of the last three axes."""
-    return ops.FFT3D(input, name=name)
+    return ops.FFT3D(convert_to_tensor(input, None, tf.complex64), name=name)
 
 
 def ifft3d(input: TensorLike, name: str | None = None) -> Tensor:
     """The inverse of `fft3d`."""
-    return ops.IFFT3D(input, name=name)
+    return ops.IFFT3D(convert_to_tensor(input, None, tf.complex64), name=name)
 
 
 def rfft3d(input_tensor: TensorLike, fft_length: TensorLike = None, name: str | None = None) -> Tensor:
@@ -146,7 +146,9 @@ def _along_axes(
     lengths = [None] * len(axes) if lengths is None else _lengths(lengths, len(axes))
     if not all(-rank <= axis < rank for axis in axes):
         raise ValueError(f"`axes` is {axes}, but the input has rank {rank}.")
-    steps = [(axis, length, ifft if inverse else fft) for axis, length in zip(axes, lengths, strict=True)]
+    steps: list[tuple[int, Any, Any]] = [
+        (axis, length, ifft if inverse else fft) for axis, length in zip(axes, lengths, strict=True)
+    ]
     steps[-1:] = [(axis, length, last) for axis, length, _ in steps[-1:]]
     for axis, length, transform in steps if inverse else steps[::-1]:
         order = list(range(rank))

@@ -53,7 +53,7 @@ def frame(
         axis -= len(x.shape)
     samples = size_of(x, axis)
     frames = -(-samples // step) if pad_end else static(tf.maximum(1 + (samples - length) // step, 0))
-    needed = static(tf.maximum((frames - 1) * step + length, samples))
+    needed = static(tf.maximum((frames - 1) * step + length, samples)) if pad_end else samples
     # Whole pieces are gathered rather than single samples, where the sizes allow.
     piece = math.gcd(length, step) if isinstance(length, int) and isinstance(step, int) else 1
     pieces = needed // piece
@@ -115,7 +115,7 @@ def inverse_stft(
 ) -> Tensor:
     """Adds up the windowed `irfft` of each frame. With a window from `inverse_stft_window_fn`, this undoes `stft`."""
     length = _count(frame_length, "frame_length")
-    frames = grow_axis(irfft(stfts, [_fft_length(fft_length, length)]), -1, length)[..., :length]
+    frames = grow_axis(irfft(convert_to_tensor(stfts), [_fft_length(fft_length, length)]), -1, length)[..., :length]
     if window_fn is not None:
         frames *= window_fn(length, dtype=frames.dtype)
     return overlap_and_add(frames, frame_step, name)

@@ -91,8 +91,8 @@ struct Qr final : Op {
   // The columns beyond a square, if any, are only q times those of r.
   void gradient(Grad& g) const override {
     Matrices m(g.saved(input).dims());
-    if (g[full_matrices] && (m.shorter() == kUnknown || m.rows > m.columns)) {
-      fail(Code::Unimplemented, "Qr has no gradient with full_matrices, unless the matrices are known not to be tall");
+    if (g[full_matrices] && m.columns != kUnknown && m.rows > m.columns) {
+      fail(Code::Unimplemented, "Qr has no gradient for tall matrices with full_matrices");
     }
     const Value& basis = g.saved(q);
     Value last = Tensor::scalar(-1), sizes = concat({size_of_axis(basis, -1), int_vector({-1})});
