@@ -21,12 +21,17 @@ template bool self_adjoint_eigen(const float*, int64_t, float*, float*);
 template bool self_adjoint_eigen(const double*, int64_t, double*, double*);
 template bool self_adjoint_eigen(const Complex*, int64_t, Complex*, Complex*);
 
-bool general_eigen(const Complex* matrix, int64_t n, Complex* values, Complex* vectors) {
-  Eigen::ComplexEigenSolver<EigenMatrix<Complex>> solver(to_eigen(matrix, n, n), vectors != nullptr);
-  if (solver.info() != Eigen::Success) return false;
-  from_eigen(solver.eigenvalues(), values);
-  if (vectors) from_eigen(solver.eigenvectors(), vectors);
-  return true;
+bool general_eigen(const Complex* matrix, int64_t n, bool real, Complex* values, Complex* vectors) {
+  auto deliver = [&](const auto& solver) {
+    if (solver.info() != Eigen::Success) return false;
+    from_eigen(solver.eigenvalues(), values);
+    if (vectors) from_eigen(solver.eigenvectors(), vectors);
+    return true;
+  };
+  const EigenMatrix<Complex> input = to_eigen(matrix, n, n);
+  if (real)
+    return deliver(Eigen::EigenSolver<EigenMatrix<double>>(EigenMatrix<double>(input.real()), vectors != nullptr));
+  return deliver(Eigen::ComplexEigenSolver<EigenMatrix<Complex>>(input, vectors != nullptr));
 }
 
 bool schur(const Complex* matrix, int64_t n, Complex* upper, Complex* unitary) {

@@ -16,8 +16,8 @@ bool self_adjoint_eigen(const T* matrix, int64_t n, T* values, T* vectors);
 template <class T>
 bool singular_values(const T* matrix, int64_t rows, int64_t columns, bool full, T* values, T* u, T* v);
 
-// The values ascend in magnitude.
-bool general_eigen(const std::complex<double>* matrix, int64_t n, std::complex<double>* values,
+// The values ascend in magnitude, unless the matrix is `real`: then they come as they are found, conjugates together.
+bool general_eigen(const std::complex<double>* matrix, int64_t n, bool real, std::complex<double>* values,
                    std::complex<double>* vectors);
 
 // matrix = unitary * upper * adjoint(unitary)

@@ -71,6 +71,8 @@ PROGRAMS = {
     ],
     "spectra": lambda tf: [
         tf.eig(Z),
+        tf.eigvals(A),
+        tf.abs(tf.eig(A)[1]),  # each vector is fixed only up to a phase
         tf.eigvals(Z),
         tf.linalg.eigvalsh(A),
         tf.linalg.matrix_rank(B @ B.swapaxes(1, 2)),

@@ -2,7 +2,7 @@ import evenflow as tf
 import numpy as np
 import pytest
 from op_table import COMPLEX, Input, covers, invalid, numpy_dtype, op_table, rand, values
-from oracle import agree, assert_close
+from oracle import assert_close
 
 TYPES = ["float32", "float64", *COMPLEX]
 
@@ -351,7 +351,9 @@ def test_factors_of_degenerate_matrices(dtype):
 
 
 def test_cholesky_of_an_indefinite_matrix():
-    agree(lambda tf: tf.linalg.cholesky([[[1.0, 2.0], [2.0, 1.0]], [[4.0, 0.0], [0.0, 9.0]]]))
+    """TensorFlow leaves its upper triangle unset."""
+    factors = tf.linalg.cholesky([[[1.0, 2.0], [2.0, 1.0]], [[4.0, 0.0], [0.0, 9.0]]])
+    np.testing.assert_array_equal(factors, [[[np.nan, 0], [np.nan, np.nan]], [[2, 0], [0, 3]]])
 
 
 @pytest.mark.parametrize("function", ["svd", "eigh", "eig", "sqrtm", "logm", "expm", "qr", "inv", "det", "cholesky"])

@@ -61,9 +61,6 @@ _LATER = {
     **{
         f"LinearOperator{kind}": "evenflow.linalg._structured"
         for kind in (
-            "Circulant",
-            "Circulant2D",
-            "Circulant3D",
             "Diag",
             "FullMatrix",
             "Householder",
@@ -71,7 +68,6 @@ _LATER = {
             "LowerTriangular",
             "Permutation",
             "ScaledIdentity",
-            "Toeplitz",
             "Tridiag",
             "Zeros",
         )
@@ -87,6 +83,10 @@ _LATER = {
             "Kronecker",
             "LowRankUpdate",
         )
+    },
+    **{
+        f"LinearOperator{kind}": "evenflow.linalg._convolutions"
+        for kind in ("Circulant", "Circulant2D", "Circulant3D", "Toeplitz")
     },
 }
 _otherwise = fallback(__name__, ("experimental",))

@@ -70,7 +70,7 @@ def _eig(tensor: TensorLike, vectors: bool, name: str | None) -> Any:
 
 
 def eig(tensor: TensorLike, name: str | None = None) -> tuple[Tensor, Tensor]:
-    """The complex eigenvalues, ascending in magnitude, and the eigenvectors as columns."""
+    """The complex eigenvalues, and the eigenvectors as columns. Those of a complex matrix ascend in magnitude."""
     return tuple(_eig(tensor, True, name))
 
 

@@ -105,10 +105,10 @@ struct Eig final : Op {
   }
 
   void cpu(Call& k) const override {
-    decompose<only(DType::Complex128)>(k, DType::Complex128, 1 + k[compute_v], false,
-                                       [&](const Complex128* matrix, Complex128** out) {
-                                         return loops::general_eigen(matrix, k[input].dims().back(), out[0], out[1]);
-                                       });
+    decompose<only(DType::Complex128)>(
+        k, DType::Complex128, 1 + k[compute_v], false, [&](const Complex128* matrix, Complex128** out) {
+          return loops::general_eigen(matrix, k[input].dims().back(), !kComplex.has(k[T]), out[0], out[1]);
+        });
   }
 
   void gradient(Grad& g) const override {
