@@ -93,6 +93,11 @@ PROGRAMS = {
         tf.math.bincount(NUMBERS.astype(np.int64), dtype=tf.float32),
         tf.math.bincount(tf.zeros([0], tf.int32)),
     ],
+    "ragged and sparse bincount": lambda tf: [
+        tf.math.bincount(x, **options)
+        for x in (tf.ragged.constant([[1, 3, 1], [], [0]]), tf.sparse.SparseTensor([[0, 1], [2, 0]], [3, 1], [3, 2]))
+        for options in ({}, {"axis": -1}, {"axis": -1, "maxlength": 2, "weights": x.with_values(x.values * 2)})
+    ],
     "confusion_matrix": lambda tf: [
         tf.math.confusion_matrix(NUMBERS[0], NUMBERS[1]),
         tf.math.confusion_matrix([[1], [2]], [1, 0], 4, [1.5, 2], tf.float32),
