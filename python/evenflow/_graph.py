@@ -1,6 +1,7 @@
 """Graphs and their operations."""
 
 import contextlib
+import threading
 import weakref
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -204,12 +205,39 @@ def control_dependencies(control_inputs: Iterable[Any] | None) -> contextlib.Abs
     return graph.control_dependencies(control_inputs) if graph else contextlib.nullcontext()
 
 
-def name_scope(name: str) -> contextlib.AbstractContextManager[str]:
-    """In a graph, prefixes the names of the operations created inside the block."""
-    if not isinstance(name, str):
-        raise ValueError("name for name_scope must be a string.")
+class _EagerNames(threading.local):
+    scope = ""
+
+
+_eager_names = _EagerNames()
+
+
+class name_scope:  # a class, so that one can be kept and entered again
+    """Prefixes the names of the operations and variables that are created inside the block."""
+
+    def __init__(self, name: str) -> None:
+        if not isinstance(name, str):
+            raise ValueError("name for name_scope must be a string.")
+        self.name = name
+        self._exits: list[contextlib.ExitStack] = []
+
+    def __enter__(self) -> str:
+        self._exits.append(exits := contextlib.ExitStack())
+        if graph := current_graph():
+            return exits.enter_context(graph.name_scope(self.name))
+        outer = _eager_names.scope
+        exits.callback(setattr, _eager_names, "scope", outer)
+        _eager_names.scope = self.name if self.name.endswith("/") or not self.name else f"{outer}{self.name}/"
+        return _eager_names.scope
+
+    def __exit__(self, *exception: object) -> None:
+        self._exits.pop().close()
+
+
+def get_current_name_scope() -> str:
+    """The prefix that new names get, without its final slash."""
     graph = current_graph()
-    return graph.name_scope(name) if graph else contextlib.nullcontext(name and name + "/")
+    return (graph._native.scope if graph else _eager_names.scope).removesuffix("/")
 
 
 def init_scope() -> contextlib.AbstractContextManager[None]:

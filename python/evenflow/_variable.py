@@ -9,7 +9,7 @@ from typing import Any, NoReturn, Self
 
 from evenflow import _core
 from evenflow._core import Tensor, convert_to_tensor, ops
-from evenflow._graph import current_graph
+from evenflow._graph import current_graph, get_current_name_scope
 from evenflow._indexed_slices import IndexedSlices
 from evenflow._namespace import lacks
 from evenflow._shape import TensorShape
@@ -105,7 +105,7 @@ class Variable(_core.VariableBase):
                 f"The initial value's shape {initial.shape} is not compatible with the `shape` {declared}."
             )
         trainable = synchronization is not VariableSynchronization.ON_READ if trainable is None else bool(trainable)
-        name = name or "Variable"
+        name = f"{get_current_name_scope()}/{name or 'Variable'}".removeprefix("/")
         _core.create_variable(self, name, initial, declared, trainable)
         self._describe(name, trainable)
         self.constraint, self.synchronization, self.aggregation = constraint, synchronization, aggregation

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from evenflow import _core
-from evenflow._namespace import fallback
+from evenflow._namespace import fallback, lacks
 
 
 class PhysicalDevice(NamedTuple):
@@ -26,6 +26,31 @@ def list_logical_devices(device_type: str | None = None) -> list[LogicalDevice]:
     return [LogicalDevice("/device:CPU:0", "CPU")] if device_type in (None, "CPU") else []
 
 
+def get_visible_devices(device_type: str | None = None) -> list[PhysicalDevice]:
+    """The devices that the runtime may use."""
+    return list_physical_devices(device_type)
+
+
+def set_visible_devices(devices: PhysicalDevice | list[PhysicalDevice], device_type: str | None = None) -> None:
+    """Hides the devices of a type that are not listed. The CPU cannot be hidden, and there is no other."""
+    listed = [devices] if isinstance(devices, PhysicalDevice) else list(devices)
+    if any(device not in list_physical_devices() for device in listed):
+        raise ValueError(f"Unrecognized device among {listed!r}.")
+    if not listed and device_type in (None, "CPU"):
+        lacks("running with the CPU hidden")
+
+
+def get_soft_device_placement() -> bool:
+    """Whether an op that is placed on an absent device runs on the CPU, as it always does."""
+    return True
+
+
+def set_soft_device_placement(enabled: bool) -> None:
+    """Lets an op that is placed on an absent device run on the CPU."""
+    if not enabled:
+        lacks("strict device placement")
+
+
 def run_functions_eagerly(run_eagerly: bool) -> None:
     """Makes each `tf.function` call its Python function directly, for debugging."""
     _core.run_functions_eagerly(bool(run_eagerly))
@@ -36,4 +61,4 @@ def functions_run_eagerly() -> bool:
     return _core.functions_run_eagerly()
 
 
-__getattr__ = fallback(__name__, ("threading",))
+__getattr__ = fallback(__name__, ("experimental", "optimizer", "threading"))
