@@ -140,7 +140,7 @@ class Call:
         return [module.Variable(t) if held else t for t, held in zip(tensors, self.is_variable, strict=True)]
 
     def keywords(self, operands):
-        names = inspect.signature(getattr(tf.raw_ops, self.op)).parameters
+        names = inspect.signature(getattr(tf._core.ops, self.op)).parameters
         handles = [getattr(operand, "handle", operand) for operand in operands]
         return dict(zip(names, self.nested(handles), strict=False)) | self.attrs
 

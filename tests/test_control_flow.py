@@ -170,3 +170,18 @@ def test_filling_a_tensor_array_does_not_copy_it():
         return tf.while_loop(lambda i, _: i < n, body, (0, tf.TensorArray(tf.int32, n)))[1].stack()
 
     np.testing.assert_array_equal(squares(tf.constant(150_000)), np.arange(150_000))
+
+
+def test_sparse_and_ragged_results_keep_only_the_sizes_that_always_hold():
+    @tf.function
+    def program(flag):
+        sparse = tf.cond(flag, lambda: tf.sparse.eye(2), lambda: tf.sparse.eye(2, 3))
+        grow = lambda rows: [tf.concat([rows, rows], 1)]  # noqa: E731
+        [ragged] = tf.while_loop(lambda rows: tf.size(rows) < 5, grow, [tf.ragged.constant([[1], [2, 3]])])
+        assert (sparse.shape.as_list(), ragged.shape.as_list()) == ([2, None], [2, None])
+        return sparse, ragged
+
+    sparse, ragged = program(tf.constant(False))
+    assert (sparse.shape, ragged.to_list()) == ([2, 3], [[1, 1], [2, 3, 2, 3]])
+    with pytest.raises(TypeError, match="must match"):
+        tf.function(tf.sparse.to_dense, [tf.SparseTensorSpec([2, 2])])(sparse)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evenflow import dtypes, nest
-from evenflow._composite import CompositeTensor
+from evenflow._composite import CompositeTensor, composite_spec
 from evenflow._core import Tensor, VariableBase, convert_to_tensor
 from evenflow._spec import TensorSpec
 from evenflow._tracing import spec_of
@@ -86,6 +86,9 @@ def matching_inputs(template: Any, value: Any, where: str) -> list[Any]:
     """The parts of `value` at the TensorSpecs of `template`. Raises TypeError if they do not match."""
     if isinstance(template, TensorSpec):
         return [_matching_input(template, value, where)]
+    spec, given = composite_spec(template), composite_spec(value)
+    if spec is not None and given is not None and not spec.is_compatible_with(given):
+        raise TypeError(f"{where} must match {spec!r}, but got {given!r}.")
     ours, theirs = nest._children(template, True), nest._children(value, True)
     if ours is None:
         expected = template.get() if isinstance(template, _Same) else template

@@ -19,6 +19,10 @@ class CompositeTensor:
         """What else a trace of a function may depend on."""
         return None
 
+    def _spec(self) -> "CompositeSpec | None":
+        """The spec that describes this value, if its kind has specs."""
+        return None
+
 
 class CompositeSpec(CompositeTensor):
     """Describes composite tensors. Its components are TensorSpecs, so it goes wherever a nest of those does."""
@@ -31,6 +35,12 @@ class CompositeSpec(CompositeTensor):
     def from_value(cls, value: Any) -> Self:
         """The spec that describes `value`."""
         raise NotImplementedError
+
+    def _spec(self) -> Self:
+        return self
+
+    def _with_shape(self, shape: Any) -> Self:
+        return type(self)(*(shape, *self._arguments()[1:]))
 
     def _arguments(self) -> tuple[Any, ...]:
         """What the constructor takes, beginning with the shape."""
@@ -57,7 +67,7 @@ class CompositeSpec(CompositeTensor):
             if self._alike(other) is None:
                 return None
             shape = shape.most_specific_compatible_shape(other.shape)
-        return type(self)(*(shape, *self._arguments()[1:]))
+        return self._with_shape(shape)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, type(self)) and self._arguments() == other._arguments()
@@ -67,3 +77,8 @@ class CompositeSpec(CompositeTensor):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(map(repr, self._arguments()))})"
+
+
+def composite_spec(value: Any) -> CompositeSpec | None:
+    """The spec of a sparse or ragged tensor, and None for anything else."""
+    return value._spec() if isinstance(value, CompositeTensor) else None

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from evenflow import _core, nest
-from evenflow._composite import CompositeTensor
+from evenflow._composite import CompositeTensor, composite_spec
 from evenflow._core import Tensor, convert_to_tensor, ops
 from evenflow._shape import TensorShape
 from evenflow._spec import TensorSpec
@@ -20,6 +20,14 @@ def _scalar(predicate: TensorLike) -> Tensor:
     """TensorFlow takes any predicate with one element."""
     tensor = convert_to_tensor(predicate)
     return tensor if tensor.ndim == 0 else ops.Reshape(tensor, ())
+
+
+def _covering(first: Any, second: Any) -> Any:
+    """A template for a result that may be either. A sparse or ragged tensor knows sizes that its components do not."""
+    ours, theirs = composite_spec(first), composite_spec(second)
+    if ours is None or theirs is None:
+        return first
+    return ours.most_specific_common_supertype([theirs]) or first
 
 
 def cond(
@@ -46,7 +54,8 @@ def cond(
     dtypes = [[getattr(leaf, "dtype", None) for leaf in nest.flatten(side.outputs, True)] for side in (yes, no)]
     if dtypes[0] != dtypes[1]:
         raise TypeError(f"true_fn and false_fn must return the same dtypes, but return {dtypes[0]} and {dtypes[1]}.")
-    return _unwrapped(packer(yes.outputs)(_core.emit_if(pred, yes.graph._native, no.graph._native)))
+    either = nest.map_structure(_covering, yes.outputs, no.outputs, check_types=False)
+    return _unwrapped(packer(either)(_core.emit_if(pred, yes.graph._native, no.graph._native)))
 
 
 def _as_state(result: Any, loop_vars: Any) -> Any:
@@ -67,6 +76,8 @@ def _invariants(loop_vars: Any, shape_invariants: Any) -> Any:
     """The loop variables, with a TensorSpec in place of each tensor."""
 
     def invariant(value: Any, shape: Any) -> Any:
+        if (described := composite_spec(value)) is not None:
+            return described if shape is None else described._with_shape(getattr(shape, "shape", shape))
         if not isinstance(value, Tensor):
             return nest.map_structure(lambda t: None if t is None else spec_of(t), value, expand_composites=True)
         spec = spec_of(value)
@@ -87,7 +98,8 @@ def _traced_loop(test: Callable[..., Any], step: Callable[..., Any], loop_vars: 
     specs = _invariants(loop_vars, shape_invariants)
     condition = Trace("while_cond", lambda *state: _scalar(test(*state)), specs)
     body = Trace("while_body", step, specs)
-    for spec, result in zip(nest.flatten(specs, True), nest.flatten(body.outputs, True), strict=True):
+    wholes = [(spec, result) for spec, result in zip(nest.flatten(specs), nest.flatten(body.outputs), strict=True) if composite_spec(spec)]
+    for spec, result in [*zip(nest.flatten(specs, True), nest.flatten(body.outputs, True), strict=True), *wholes]:
         if getattr(spec, "dtype", None) is not getattr(result, "dtype", None):
             raise TypeError(f"A loop variable enters the loop as {spec!r}, but is {result!r} after one iteration.")
         if spec is not None and not result.shape.is_subtype_of(spec.shape):
@@ -96,7 +108,8 @@ def _traced_loop(test: Callable[..., Any], step: Callable[..., Any], loop_vars: 
                 "iteration. To let it vary, use the `shape_invariants` argument of tf.while_loop."
             )
     initial = [leaf for leaf in nest.flatten(loop_vars, True) if leaf is not None]
-    return packer(body.outputs)(_core.emit_while(condition.graph._native, body.graph._native, initial))
+    template = nest.map_structure(_covering, body.outputs, specs, check_types=False)
+    return packer(template)(_core.emit_while(condition.graph._native, body.graph._native, initial))
 
 
 def while_loop(

@@ -144,7 +144,7 @@ class Function(Dispatcher):
                     "tf.function only supports singleton tf.Variables created on the first call. Make sure the "
                     "tf.Variable is only created once or created outside tf.function."
                 )
-        remembered = nest.map_structure(weakened, described)
+        remembered = nest.map_structure(weakened, described, expand_composites=True)
         return ConcreteFunction(_core.Closure(trace.graph._native), self._signature, remembered, trace.outputs)
 
 

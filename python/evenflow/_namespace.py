@@ -6,12 +6,19 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 
-def fallback(module: str, submodules: tuple[str, ...] = ()) -> Callable[[str], Any]:
-    """Makes a module's `__getattr__`: it imports submodules on first use, and says what evenflow lacks."""
+def fallback(module: str, submodules: tuple[str, ...] = (), deferred: dict[str, str] | None = None) -> Callable[[str], Any]:
+    """Makes a module's `__getattr__`, which says what evenflow lacks, and imports the rest on first use.
+
+    `deferred` maps each name to where it is within evenflow.
+    """
 
     def __getattr__(name: str) -> Any:
         if name in submodules:
             return importlib.import_module(f"{module}.{name}")
+        if deferred and name in deferred:
+            owner, attribute = deferred[name].rsplit(".", 1)
+            value = getattr(importlib.import_module(f"evenflow.{owner}"), attribute)
+            return vars(sys.modules[module]).setdefault(name, value)
         public = module.replace("evenflow", "tf", 1)
         raise AttributeError(f"evenflow lacks {public}.{name}", name=name, obj=sys.modules[module])
 

@@ -3,6 +3,8 @@
 from typing import Any
 
 from evenflow import dtypes
+from evenflow._composite import composite_spec
+from evenflow._core import convert_to_tensor
 from evenflow._shape import TensorShape
 
 
@@ -44,3 +46,8 @@ class TensorSpec:
 
     def __repr__(self) -> str:
         return f"TensorSpec(shape={self.shape}, dtype={self.dtype!r}, name={self.name!r})"
+
+
+def type_spec_from_value(value: Any) -> Any:
+    """The spec of a tensor, a sparse or ragged tensor, or anything that converts to a tensor."""
+    return composite_spec(value) or TensorSpec.from_tensor(convert_to_tensor(value))

@@ -6,7 +6,7 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 
 from evenflow import _core, dtypes
-from evenflow._composite import CompositeTensor
+from evenflow._composite import CompositeSpec, CompositeTensor
 from evenflow._core import EagerTensor, SymbolicTensor, Tensor, VariableBase, convert_to_tensor, ops
 from evenflow._graph import Graph, Operation
 from evenflow._shape import TensorShape
@@ -237,7 +237,9 @@ def constant(value: TensorLike, dtype: Any = None, shape: Any = None, name: str 
 
 def is_tensor(x: Any) -> bool:
     """Whether `x` is a tensor, a variable or a composite tensor, rather than something to convert."""
-    return isinstance(x, Tensor | VariableBase | CompositeTensor) or getattr(x, "is_tensor_like", False)
+    if isinstance(x, CompositeTensor):
+        return not isinstance(x, CompositeSpec)
+    return isinstance(x, Tensor | VariableBase) or getattr(x, "is_tensor_like", False)
 
 
 def is_symbolic_tensor(tensor: Any) -> bool:

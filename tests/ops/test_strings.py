@@ -156,7 +156,7 @@ def reduce_join(inputs, axes, keep_dims=False, separator=""):
     return inputs if keep_dims else inputs.squeeze(tuple(axes.flat))
 
 
-test_reduce_join = table("ReduceJoin", reduce_join, oracle=False, large=(rand(5000, 20), 1, {"separator": " "}), cases={
+test_reduce_join = table("ReduceJoin", reduce_join, large=(rand(5000, 20), 1, {"separator": " "}), cases={
     "rows": (rand(2, 3), -1, {"separator": "-"}),
     "in this order": (rand(2, 3, 2), [0, 2], {"keep_dims": True}),
     "in that order": (rand(2, 3, 2), [2, 0]),

@@ -404,6 +404,11 @@ class RaggedTensor(CompositeTensor):
 
         return assembled(components, self._static())
 
+    def _spec(self) -> Any:
+        from evenflow.ragged._spec import RaggedTensorSpec
+
+        return RaggedTensorSpec.from_value(self)
+
     def _static(self) -> Hashable:
         return tuple(level._static_length() for level in self._levels())
 

@@ -79,6 +79,9 @@ class SparseTensor(CompositeTensor):
         # Other tensors, such as the results of a branch, may have another dense shape.
         return _assembled(components, self.shape if isinstance(components[0], TensorSpec) else TensorShape(None))
 
+    def _spec(self) -> "SparseTensorSpec":
+        return SparseTensorSpec.from_value(self)
+
     def _static(self) -> Hashable:
         return self.shape
 
