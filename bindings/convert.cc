@@ -1,6 +1,7 @@
 #include "convert.h"
 
 #include "arrays.h"
+#include "keywords.h"
 #include "literal.h"
 #include "loops/elementwise.h"
 
@@ -80,6 +81,20 @@ nb::object convert_to_tensor(nb::handle object, nb::handle dtype, nb::handle dty
                    name.is_none() ? "" : text_of(name));
 }
 
+PyObject* call_convert_to_tensor(PyObject*, PyObject* const* args, Py_ssize_t count, PyObject* keywords) {
+  return guarded([&] {
+    static const Keywords& parameters = *[] {
+      auto* made = new Keywords("convert_to_tensor");
+      for (const char* name : {"value", "dtype", "dtype_hint", "name"}) made->add(name);
+      made->required = 1;
+      return made;
+    }();
+    Given given = parameters.bind(args, count, keywords);
+    for (PyObject*& each : given) each = each ? each : Py_None;
+    return convert_to_tensor(given[0], given[1], given[2], given[3]);
+  });
+}
+
 }  // namespace
 
 Value to_value(nb::handle object, Hint hint) {
@@ -127,15 +142,19 @@ nb::object to_tuple(const Dims& dims) {
 }
 
 void bind_conversions(nb::module_& module) {
-  using namespace nb::literals;
   import_numpy();
   module.def("register_dtype", [](int number, nb::handle object) {
     dtype_objects[static_cast<int>(dtype_from_number(number))] = object.inc_ref().ptr();
   });
-  module.def("convert_to_tensor", convert_to_tensor, "value"_a.none(), "dtype"_a = nb::none(),
-             "dtype_hint"_a = nb::none(), "name"_a = nb::none(),
-             "Converts a Python value, NumPy array or variable to a tensor.\n\n"
-             "`dtype` is required of the result, while `dtype_hint` is used only if the value fits it.");
+  static PyMethodDef functions[] = {
+      {"convert_to_tensor", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_convert_to_tensor)), METH_FASTCALL | METH_KEYWORDS,
+       "convert_to_tensor(value, dtype=None, dtype_hint=None, name=None)\n--\n\n"
+       "Converts a Python value, NumPy array or variable to a tensor.\n\n"
+       "`dtype` is required of the result, while `dtype_hint` is used only if the value fits it."},
+      {"executing_eagerly", [](PyObject*, PyObject*) { return PyBool_FromLong(!context().builder); }, METH_NOARGS,
+       "executing_eagerly()\n--\n\nWhether ops run at once, rather than join a graph."},
+      {}};
+  if (PyModule_AddFunctions(module.ptr(), functions) < 0) throw nb::python_error();
 }
 
 }  // namespace ef::python

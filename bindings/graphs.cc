@@ -97,8 +97,6 @@ void bind_graph(nb::module_& module) {
   module.def("current_graph", []() -> std::optional<GraphHandle> {
     return Graph::current() ? std::optional(GraphHandle{Ref<Graph>::share(Graph::current())}) : std::nullopt;
   });
-  module.def(
-      "executing_eagerly", [] { return !context().builder; }, "Whether ops run at once, rather than join a graph.");
   module.def("place_of", [](const Value& value) {
     if (!value.symbolic()) raise(PyExc_TypeError, "expected a symbolic tensor");
     return nb::make_tuple(GraphHandle{Ref<Graph>::share(&Graph::of(value))}, value.node, value.output);

@@ -6,6 +6,7 @@
 #include "attrs.h"
 #include "convert.h"
 #include "graph/graph.h"
+#include "keywords.h"
 
 namespace ef::python {
 namespace {
@@ -19,11 +20,9 @@ std::string_view python_name(const Op& op, std::string_view name) {
   return op.name == "Where" && name == "input" ? "condition" : name;
 }
 
-using Given = SmallVector<PyObject*, 16>;
-
-class Parameters {
+class Parameters : public Keywords {
  public:
-  explicit Parameters(const Op& op) : op(op) {
+  explicit Parameters(const Op& op) : Keywords(op.name), op(op) {
     for (const Arg* input : op.inputs) add_name(input->name);
     for (bool defaulted : {false, true}) {
       if (defaulted) required = std::ssize(names);
@@ -37,43 +36,12 @@ class Parameters {
     add_name("name");
   }
 
-  // One entry for each parameter, null if it was left out.
-  Given bind(PyObject* const* args, int64_t positional, PyObject* keywords) const {
-    if (positional > std::ssize(names))
-      raise(PyExc_TypeError, "{}() takes at most {} arguments", op.name, names.size());
-    Given given(std::span(args, positional));
-    given.resize(std::ssize(names));
-    for (int64_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); ++i) {
-      PyObject*& entry = given[position_of(PyTuple_GET_ITEM(keywords, i))];
-      if (entry)
-        raise(PyExc_TypeError, "{}() got multiple values for {}", op.name, brief(PyTuple_GET_ITEM(keywords, i)));
-      entry = args[positional + i];
-    }
-    for (int64_t i = positional; i < required; ++i) {
-      if (!given[i]) raise(PyExc_TypeError, "{}() is missing the required argument {}", op.name, brief(names[i]));
-    }
-    return given;
-  }
-
   const Op& op;
-  std::vector<PyObject*> names;  // interned
   std::vector<const AttrDef*> attrs;
-  int64_t required = 0;
   PyObject* result_type = nullptr;  // the named tuple for several outputs, once it is needed
 
  private:
-  void add_name(std::string_view name) {
-    names.push_back(checked(PyUnicode_InternFromString(std::string(python_name(op, name)).c_str())).release().ptr());
-  }
-
-  int64_t position_of(PyObject* keyword) const {
-    auto found = std::ranges::find(names, keyword);
-    if (found == names.end())
-      found = std::ranges::find_if(names, [&](PyObject* name) { return PyUnicode_Compare(name, keyword) == 0; });
-    if (found == names.end())
-      raise(PyExc_TypeError, "{}() got an unexpected keyword argument {}", op.name, brief(keyword));
-    return found - names.begin();
-  }
+  void add_name(std::string_view name) { add(python_name(op, name)); }
 };
 
 // Converts the inputs. Those that are not tensors take their dtype from the ones that are.

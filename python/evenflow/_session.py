@@ -27,6 +27,7 @@ def import_graph_def(
     input_map: dict[str, Any] | None = None,
     return_elements: list[str] | None = None,
     name: str | None = None,
+    op_dict: None = None,
     producer_op_list: Any = None,
 ) -> list[Tensor | Operation] | None:
     """Adds a GraphDef's nodes to the default graph, under the scope `name`, and gives those in `return_elements`.

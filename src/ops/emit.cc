@@ -111,15 +111,15 @@ Value slice_from(const Value& vector, int64_t begin) {
 Value unbroadcast(const Value& gradient, const Value& x) {
   const Dims &from = gradient.dims(), &to = x.dims();
   if (!from.ranked() || !to.ranked() || from.rank() < to.rank() || to.contains(kUnknown)) {
-    Value shape = shape_of(x);
-    return reshape(emit<"Sum">({gradient, emit<"BroadcastGradientArgs">({shape, shape_of(gradient)})}), shape);
+    Value shape = shape_of(x, DType::Int64);
+    return reshape(emit<"Sum">({gradient, emit<"BroadcastGradientArgs">({shape, shape_of(gradient, DType::Int64)})}), shape);
   }
   Ints axes;
   int64_t added = from.rank() - to.rank();
   for (int64_t axis = 0; axis < from.rank(); ++axis) {
     if (axis < added || (to[axis - added] == 1 && from[axis] != 1)) axes.push_back(axis);
   }
-  return axes.empty() ? gradient : reshape(emit<"Sum">({gradient, int_vector(axes)}), shape_of(x));
+  return axes.empty() ? gradient : reshape(emit<"Sum">({gradient, int_vector(axes)}), shape_of(x, DType::Int64));
 }
 
 }  // namespace ef
