@@ -147,7 +147,8 @@ void bind_conversions(nb::module_& module) {
     dtype_objects[static_cast<int>(dtype_from_number(number))] = object.inc_ref().ptr();
   });
   static PyMethodDef functions[] = {
-      {"convert_to_tensor", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_convert_to_tensor)), METH_FASTCALL | METH_KEYWORDS,
+      {"convert_to_tensor", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_convert_to_tensor)),
+       METH_FASTCALL | METH_KEYWORDS,
        "convert_to_tensor(value, dtype=None, dtype_hint=None, name=None)\n--\n\n"
        "Converts a Python value, NumPy array or variable to a tensor.\n\n"
        "`dtype` is required of the result, while `dtype_hint` is used only if the value fits it."},

@@ -9,7 +9,8 @@ void Keywords::add(std::string_view name) {
 }
 
 Given Keywords::bind(PyObject* const* args, int64_t positional, PyObject* keywords) const {
-  if (positional > std::ssize(names)) raise(PyExc_TypeError, "{}() takes at most {} arguments", function_, names.size());
+  if (positional > std::ssize(names))
+    raise(PyExc_TypeError, "{}() takes at most {} arguments", function_, names.size());
   Given given(std::ssize(names), nullptr);
   std::copy_n(args, positional, given.data());
   for (int64_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); ++i) {
@@ -29,7 +30,8 @@ int64_t Keywords::position_of(PyObject* keyword) const {
   if (found == names.end()) {
     found = std::ranges::find_if(names, [&](PyObject* name) { return PyUnicode_Compare(name, keyword) == 0; });
   }
-  if (found == names.end()) raise(PyExc_TypeError, "{}() got an unexpected keyword argument {}", function_, brief(keyword));
+  if (found == names.end())
+    raise(PyExc_TypeError, "{}() got an unexpected keyword argument {}", function_, brief(keyword));
   return found - names.begin();
 }
 

@@ -29,7 +29,7 @@ def test_the_signature_is_tensorflow_s(name):
 
     def defaults(module):
         parameters = inspect.signature(getattr(module.raw_ops, name)).parameters.values()
-        return {p.name: pytest.approx(p.default) if type(p.default) is float else p.default for p in parameters}
+        return {p.name: pytest.approx(p.default) if type(p.default) in (float, list) else p.default for p in parameters}
 
     expected = defaults(tensorflow())
     assert defaults(tf).keys() == expected.keys()

@@ -98,7 +98,11 @@ def _traced_loop(test: Callable[..., Any], step: Callable[..., Any], loop_vars: 
     specs = _invariants(loop_vars, shape_invariants)
     condition = Trace("while_cond", lambda *state: _scalar(test(*state)), specs)
     body = Trace("while_body", step, specs)
-    wholes = [(spec, result) for spec, result in zip(nest.flatten(specs), nest.flatten(body.outputs), strict=True) if composite_spec(spec)]
+    wholes = [
+        (spec, result)
+        for spec, result in zip(nest.flatten(specs), nest.flatten(body.outputs), strict=True)
+        if composite_spec(spec)
+    ]
     for spec, result in [*zip(nest.flatten(specs, True), nest.flatten(body.outputs, True), strict=True), *wholes]:
         if getattr(spec, "dtype", None) is not getattr(result, "dtype", None):
             raise TypeError(f"A loop variable enters the loop as {spec!r}, but is {result!r} after one iteration.")

@@ -38,7 +38,9 @@ def case(
     return result[0] if not strict and isinstance(result, list | tuple) and len(result) == 1 else result
 
 
-def switch_case(branch_index: TensorLike, branch_fns: Any, default: Branch | None = None, name: str = "switch_case") -> Any:
+def switch_case(
+    branch_index: TensorLike, branch_fns: Any, default: Branch | None = None, name: str = "switch_case"
+) -> Any:
     """Calls the branch with this index. Out of range, it calls `default`, or else the last branch."""
     pairs = branch_fns.items() if isinstance(branch_fns, dict) else branch_fns
     numbered = dict(enumerate(pairs)) if all(map(callable, pairs)) else dict(pairs)
@@ -157,7 +159,9 @@ def scan(
         accumulator = fn(accumulator, rows[position := rows.position(i, reverse)])
         return i + 1, accumulator, _written(arrays, position, start, accumulator)
 
-    return _stacked(start, while_loop(lambda i, *_: i < rows.length, step, (first, start, arrays), back_prop=back_prop)[2])
+    return _stacked(
+        start, while_loop(lambda i, *_: i < rows.length, step, (first, start, arrays), back_prop=back_prop)[2]
+    )
 
 
 def _fold(fn: Callable[[Any, Any], Any], elems: Any, initializer: Any, back_prop: bool, reverse: bool) -> Any:

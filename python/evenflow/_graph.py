@@ -3,7 +3,7 @@
 import contextlib
 import threading
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from evenflow import _core, dtypes
@@ -89,6 +89,7 @@ class Graph:
 
     def _adopt(self, native: _core.Graph) -> None:
         self._native = native
+        self._outer: Callable[[], Graph | None] = lambda: None  # the graph that it is being traced in
         self._operations: dict[int, Operation] = {}
         Graph._live[native.address] = self
 

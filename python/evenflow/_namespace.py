@@ -6,7 +6,9 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 
-def fallback(module: str, submodules: tuple[str, ...] = (), deferred: dict[str, str] | None = None) -> Callable[[str], Any]:
+def fallback(
+    module: str, submodules: tuple[str, ...] = (), deferred: dict[str, str] | None = None
+) -> Callable[[str], Any]:
     """Makes a module's `__getattr__`, which says what evenflow lacks, and imports the rest on first use.
 
     `deferred` maps each name to where it is within evenflow.

@@ -27,12 +27,11 @@ _eager = _Seeding(None, eager=True)
 _by_graph: "weakref.WeakKeyDictionary[Graph, _Seeding]" = weakref.WeakKeyDictionary()
 
 
-def _current() -> _Seeding:
-    graph = current_graph()
+def _seeding(graph: Graph | None) -> _Seeding:
     if graph is None:
         return _eager
     if graph not in _by_graph:
-        _by_graph[graph] = _Seeding(_eager.seed if graph.building_function else None, eager=False)
+        _by_graph[graph] = _Seeding(_seeding(graph._outer()).seed if graph.building_function else None, eager=False)
     return _by_graph[graph]
 
 
@@ -47,12 +46,12 @@ def set_seed(seed: Any) -> None:
         _eager = _Seeding(seed, eager=True)
         ops._RestartStreams()
     else:
-        _current().seed = seed
+        _seeding(current_graph()).seed = seed
 
 
 def op_seeds(seed: int | None) -> tuple[int, int]:
     """The `seed` and `seed2` attributes for an op. Two zeros ask for samples that differ from run to run."""
-    seeding = _current()
+    seeding = _seeding(current_graph())
     if seeding.seed is None and seed is None:
         return 0, 0
     first = (_DEFAULT_SEED if seeding.seed is None else seeding.seed) % _LIMIT

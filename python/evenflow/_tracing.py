@@ -1,11 +1,12 @@
 """Running Python code on symbolic tensors, to get its graph."""
 
+import weakref
 from collections.abc import Callable
 from typing import Any
 
 from evenflow import _core, dtypes, nest
 from evenflow._core import Tensor, convert_to_tensor
-from evenflow._graph import Graph, Operation
+from evenflow._graph import Graph, Operation, current_graph
 from evenflow._spec import TensorSpec
 
 
@@ -26,6 +27,8 @@ class Trace:
 
     def __init__(self, name: str, function: Callable[..., Any], arguments: Any) -> None:
         self.graph = Graph._of(_core.Graph(name, True))
+        if outer := current_graph():
+            self.graph._outer = weakref.ref(outer)
         with self.graph.as_default():
             self.arguments = nest.map_structure(self._parameter, arguments, expand_composites=True)
             # The function gets containers of its own, which it may change.

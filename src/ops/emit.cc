@@ -112,7 +112,8 @@ Value unbroadcast(const Value& gradient, const Value& x) {
   const Dims &from = gradient.dims(), &to = x.dims();
   if (!from.ranked() || !to.ranked() || from.rank() < to.rank() || to.contains(kUnknown)) {
     Value shape = shape_of(x, DType::Int64);
-    return reshape(emit<"Sum">({gradient, emit<"BroadcastGradientArgs">({shape, shape_of(gradient, DType::Int64)})}), shape);
+    return reshape(emit<"Sum">({gradient, emit<"BroadcastGradientArgs">({shape, shape_of(gradient, DType::Int64)})}),
+                   shape);
   }
   Ints axes;
   int64_t added = from.rank() - to.rank();

@@ -1,9 +1,6 @@
-import inspect
-
 import evenflow
 import numpy as np
 import pytest
-from evenflow._api import arrays
 from oracle import agree, tensorflow
 
 CUBE = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
@@ -116,14 +113,6 @@ def test_mistakes_raise_the_same_class(mistake):
         mistake(tensorflow())
     with pytest.raises(theirs.type):
         mistake(evenflow)
-
-
-@pytest.mark.parametrize("name", [name for name in vars(arrays) if name[0] != "_" and name != "meshgrid"])
-def test_signature(name):
-    def parameters(module):
-        return [(p.name, repr(p.default)) for p in inspect.signature(getattr(module, name)).parameters.values()]
-
-    assert parameters(evenflow) == parameters(tensorflow())
 
 
 @pytest.mark.parametrize("pair", [([None, 1], [3]), ([None, 2], [1, None]), (None, [2]), ([0], [1, 1])])

@@ -1,8 +1,7 @@
+import evenflow as tf
 import numpy as np
 import pytest
 from oracle import agree, tensorflow
-
-import evenflow as tf
 
 ROWS = np.arange(6.0).reshape(3, 2)
 
@@ -13,15 +12,23 @@ ROWS = np.arange(6.0).reshape(3, 2)
         lambda tf: tf.map_fn(tf.exp, ROWS),
         lambda tf: tf.map_fn(lambda pair: pair[0] * pair[1], (ROWS, ROWS[:, 0]), fn_output_signature=tf.float64),
         lambda tf: tf.map_fn(lambda row: {"n": tf.size(row), "r": row}, ROWS, {"n": tf.int32, "r": tf.float64}),
-        lambda tf: tf.map_fn(tf.exp, ROWS[:0], fn_output_signature=tf.TensorSpec([2], tf.float64)).shape[0] + tf.constant(0),
+        lambda tf: tf.map_fn(tf.exp, ROWS[:0], fn_output_signature=tf.TensorSpec([2], tf.float64)).shape[0]
+        + tf.constant(0),
         lambda tf: tf.scan(lambda a, x: 2 * a + x, ROWS),
         lambda tf: tf.scan(lambda a, x: 2 * a + x, ROWS, reverse=True),
         lambda tf: tf.scan(lambda a, _: (a[1], a[0] + a[1]), ROWS, (0, 1)),
-        lambda tf: [fold(lambda a, x: 2 * a + x, ROWS, start) for fold in (tf.foldl, tf.foldr) for start in (None, ROWS[1])],
-        lambda tf: [tf.switch_case(tf.constant(i), [lambda n=n: tf.constant(n) for n in (5, 6, 7)]) for i in range(-1, 4)],
+        lambda tf: [
+            fold(lambda a, x: 2 * a + x, ROWS, start) for fold in (tf.foldl, tf.foldr) for start in (None, ROWS[1])
+        ],
+        lambda tf: [
+            tf.switch_case(tf.constant(i), [lambda n=n: tf.constant(n) for n in (5, 6, 7)]) for i in range(-1, 4)
+        ],
         lambda tf: [tf.switch_case(tf.constant(i), {0: lambda: tf.ones([])}, lambda: tf.zeros([])) for i in (-1, 0, 1)],
         lambda tf: [
-            tf.case([(tf.constant(x) < 1, lambda: tf.ones([])), (tf.constant(x) < 2, lambda: -tf.ones([]))], lambda: tf.zeros([]))
+            tf.case(
+                [(tf.constant(x) < 1, lambda: tf.ones([])), (tf.constant(x) < 2, lambda: -tf.ones([]))],
+                lambda: tf.zeros([]),
+            )
             for x in range(3)
         ],
     ],
@@ -57,7 +64,9 @@ def test_a_module_lists_what_it_holds_in_tensorflow_s_order():
                     self.a = {"k": tf.Variable(1.0, name="a"), "again": self.z}
 
         module = MLPBlock(3)
-        return [[each.name for each in part] for part in (module.variables, module.trainable_variables, module.submodules)]
+        return [
+            [each.name for each in part] for part in (module.variables, module.trainable_variables, module.submodules)
+        ]
 
     assert names(tf) == names(tensorflow())
 

@@ -183,3 +183,14 @@ def test_mistakes(mistake):
     for module in (tf, tensorflow()):
         with pytest.raises(ValueError):
             mistake(module)
+
+
+def test_a_seed_set_inside_a_function_reaches_its_branches():
+    def program(tf):
+        def draw():
+            tf.random.set_seed(5)
+            return tf.cond(tf.constant(True), lambda: tf.random.uniform([3], seed=1), lambda: tf.zeros([3]))
+
+        return tf.function(draw, autograph=False)()
+
+    agree(program, traced=False)

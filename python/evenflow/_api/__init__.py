@@ -1,1 +1,0 @@
-"""The names that each family exports at the top level."""

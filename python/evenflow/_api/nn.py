@@ -1,3 +1,0 @@
-"""Top-level names."""
-
-# mypy: implicit-reexport
