@@ -103,9 +103,13 @@ Value evaluate(const Value& value) {
   ContextScope executing({});
   const Graph& graph = Graph::of(value);
   Goal goal{{{value.node, value.output}}};
-  std::vector<bool> live = live_nodes(graph, goal, [](Edge) { return false; });
   std::vector<Edge> feeds;
   Values arguments;
+  // What tracing has worked out already, such as an argument's shape, needs no argument.
+  std::vector<bool> live = live_nodes(graph, goal, [&](Edge edge) {
+    if (graph.tensor(edge).concrete()) feeds.push_back(edge), arguments.push_back(graph.tensor(edge));
+    return graph.tensor(edge).concrete();
+  });
   const Graph::Parameter* parameter = graph.parameters.data() + graph.parameters.size() - graph.captures.size();
   for (const Value& capture : graph.captures) {
     if (Edge edge = parameter++->edge; live[edge.node]) feeds.push_back(edge), arguments.push_back(evaluate(capture));

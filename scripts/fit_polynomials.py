@@ -163,7 +163,7 @@ def declaration(name: str) -> str:
     return f"{comment}\ninline constexpr Fit k{name}{{{float(centre)}, {', '.join(lists)}}};\n"
 
 
-HEADER = """// Written by tools/fit_polynomials.py.
+HEADER = """// Written by scripts/fit_polynomials.py.
 #pragma once
 
 #include <array>
