@@ -19,6 +19,7 @@ enum class Code {
   PermissionDenied = 7,
   ResourceExhausted = 8,
   FailedPrecondition = 9,
+  OutOfRange = 11,
   Unimplemented = 12,
   Internal = 13,
   Unavailable = 14,

@@ -1,6 +1,11 @@
 #include "core/tensor.h"
 
+#ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes)
+#endif
 
 #include <algorithm>
 #include <cstring>

@@ -93,7 +93,7 @@ Values replay(const Graph& graph, Args arguments) {
   if (arguments.size() != graph.parameters.size()) {
     invalid("function '{}' takes {} arguments, but got {}", graph.name, graph.parameters.size(), arguments.size());
   }
-  std::vector<Edge> feeds;
+  SmallVector<Edge, 8> feeds;
   for (const Graph::Parameter& parameter : graph.parameters) feeds.push_back(parameter.edge);
   return replay(graph, feeds, arguments, whole_function(graph));
 }

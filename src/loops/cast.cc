@@ -24,8 +24,9 @@ HWY_INLINE To float_to_integer(From x) {
     return static_cast<To>(float_to_integer<int32_t>(x));
   } else {
     using Limits = std::numeric_limits<To>;
-    constexpr From kLow = static_cast<From>(Limits::min()), kBeyond = static_cast<From>(Limits::max() / 2 + 1) * 2;
-    To inside = static_cast<To>((x >= kLow) & (x < kBeyond) ? x : From(0));
+    constexpr From kLow = static_cast<From>(Limits::min()),
+                   kBeyond = static_cast<From>(To{1} << (Limits::digits - 1)) * 2;
+    To inside = static_cast<To>(((x >= kLow) & (x < kBeyond)) ? x : From(0));
     return x >= kBeyond ? Limits::max() : x < kLow ? Limits::min() : inside;
   }
 }
@@ -58,7 +59,7 @@ struct Select {
   static constexpr bool kPacked = false;
 
   template <class T>
-  HWY_INLINE static T of(uint8_t condition, T yes, T no) {
+  HWY_INLINE static T of(uint8_t condition, const T& yes, const T& no) {
     return condition ? yes : no;
   }
 };

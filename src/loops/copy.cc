@@ -252,7 +252,7 @@ Tensor padded(const Tensor& tensor, const Ints& before, const Ints& after, const
   if (dims == tensor.dims()) return tensor;
   Tensor result = Tensor::empty(tensor.dtype(), dims), value = border ? border : Tensor::zeros(tensor.dtype(), {});
   Region inside(dims);
-  auto fill = [&](Region slab) { copy_region(result, slab, value, Region(slab.dims, Ints(dims.size(), 0))); };
+  auto fill = [&](const Region& slab) { copy_region(result, slab, value, Region(slab.dims, Ints(dims.size(), 0))); };
   for (int64_t axis = 0; axis < dims.size(); ++axis) {
     fill(Region(inside).slice(axis, 0, before[axis]));
     fill(Region(inside).slice(axis, dims[axis] - after[axis], after[axis]));

@@ -121,7 +121,7 @@ struct ComplexAbs : Scalar<kComplex, 2> {
 };
 struct Complex : Scalar<kSimdFloats> { EF_OF auto of(V real, V imag) { return std::complex<V>(real, imag); } };
 
-struct Add : Simd<kNumeric | kString> { EF_OF V of(V x, V y) { return x + y; } };
+struct Add : Simd<kNumeric | kString> { EF_OF V of(const V& x, const V& y) { return x + y; } };
 struct Sub : Simd<kNumeric> { EF_OF V of(V x, V y) { return x - y; } };
 struct Mul : Simd<kNumeric> { EF_OF V of(V x, V y) { return times(x, y); } };
 struct Div : Simd<kNumeric, 2> {
@@ -159,8 +159,8 @@ struct Maximum : Simd<kReal> { EF_OF V of(V x, V y) { return select((x > y) | is
 struct Minimum : Simd<kReal> { EF_OF V of(V x, V y) { return select((x < y) | is_nan(x), x, y); } };
 struct SquaredDifference : Simd<kInexact | kIndex> { EF_OF V of(V x, V y) { return conjugate(V(x - y)) * (x - y); } };
 
-struct Equal : Scalar<kPlain | kString> { EF_OF bool of(V x, V y) { return x == y; } };
-struct NotEqual : Scalar<kPlain | kString> { EF_OF bool of(V x, V y) { return x != y; } };
+struct Equal : Scalar<kPlain | kString> { EF_OF bool of(const V& x, const V& y) { return x == y; } };
+struct NotEqual : Scalar<kPlain | kString> { EF_OF bool of(const V& x, const V& y) { return x != y; } };
 struct Less : Scalar<kReal> { EF_OF bool of(V x, V y) { return x < y; } };
 struct LessEqual : Scalar<kReal> { EF_OF bool of(V x, V y) { return x <= y; } };
 struct Greater : Scalar<kReal> { EF_OF bool of(V x, V y) { return x > y; } };

@@ -30,7 +30,7 @@ struct NextAfter : Scalar<kSimdFloats> {
     auto bits = std::bit_cast<hwy::MakeSigned<V>>(from);
     V next = std::bit_cast<V>((from < to) == (from > 0) ? bits + 1 : bits - 1);
     next = from == 0 ? std::copysign(std::numeric_limits<V>::denorm_min(), to) : next;
-    return is_nan(from) | is_nan(to) ? from + to : from == to ? to : next;
+    return (is_nan(from) | is_nan(to)) ? from + to : from == to ? to : next;
   }
 };
 

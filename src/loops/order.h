@@ -18,7 +18,7 @@ inline KeyOf<T> key_of(T x) {
     return key_of(static_cast<float>(x));
   } else if constexpr (std::is_floating_point_v<T>) {
     Key bits = std::bit_cast<Key>(x + T(0));
-    return (bits ^ (-(bits >> kTopBit) | kSign)) | -static_cast<Key>(x != x);
+    return (bits ^ (-(bits >> kTopBit) | kSign)) | -static_cast<Key>(std::isnan(x));
   } else {
     return static_cast<Key>(x) ^ (std::is_signed_v<T> ? kSign : 0);  // NOLINT(bugprone-signed-char-misuse)
   }

@@ -83,7 +83,7 @@ void find_in_row(const WindowRow& given, int64_t* offsets, PeakOffset offset) {
 }
 
 void add_peak_finders(PeakTable& table) {
-  constexpr DTypeSet kTypes = HWY_TARGET == HWY_STATIC_TARGET ? kReal - kHalves : kSimdFloats;
+  constexpr DTypeSet kTypes = kBaseline ? kReal - kHalves : kSimdFloats;
   for_each_type<kTypes>([&]<class T>() { table.loops[static_cast<int>(dtype_of<T>)] = find_in_row<T>; });
 }
 

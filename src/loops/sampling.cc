@@ -57,8 +57,9 @@ class BoundedSampler {
         invalid("no sample could be found between {} and {} standard deviations", low, high);
       if (++offers_ % (1 << 20) == 0) check_interrupt();
     };
+    auto done = [&] { return taken >= count; };
     if ((low < T(-1.3) && high >= 0) || (high > T(1.3) && low <= 0)) {
-      while (taken < count) {
+      while (!done()) {
         for (T z : std::span(normals_.at(block_++), kEach)) offer(z, z >= low && z <= high);
       }
       return;
@@ -66,7 +67,7 @@ class BoundedSampler {
     T root = std::sqrt(low * low + 4), rate = (low + root) / 2;
     if (high - low < std::exp(T(0.5) + low * (low - root) / 4) / rate) {
       T nearest = std::max<T>(low, 0), z[kEach];
-      while (taken < count) {
+      while (!done()) {
         std::copy_n(uniforms_.at(block_++), kEach, z);
         const T* u = uniforms_.at(block_++);
         for (int i = 0; i < kEach; ++i) {
@@ -75,7 +76,7 @@ class BoundedSampler {
         }
       }
     }
-    while (taken < count) {
+    while (!done()) {
       const T* u = uniforms_.at(block_++);
       for (int i = 0; i < kEach; i += 2) {
         T z = low - std::log(u[i]) / rate, excess = low < rate ? rate - z : low - rate;

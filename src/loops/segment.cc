@@ -124,7 +124,7 @@ template <class F, class T, class Total>
 void add_segment_fold(SegmentTable& table, std::initializer_list<Fold> folds) {
   for (Fold fold : folds) {
     table.grouped[static_cast<int>(fold)][static_cast<int>(dtype_of<T>)] = fold_piece<F, T, Total>;
-    if constexpr (HWY_TARGET == HWY_STATIC_TARGET) {
+    if constexpr (kBaseline) {
       table.scattered[static_cast<int>(fold)][static_cast<int>(dtype_of<T>)] = scatter_narrow<F, T, Total>;
     }
   }

@@ -24,7 +24,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 // The rarer dtypes are compiled for the baseline target alone, which halves the build.
 inline constexpr DTypeSet kSimdFloats = kFloat - kHalves;
-inline constexpr DTypeSet kCompiledHere = HWY_TARGET == HWY_STATIC_TARGET ? kAny : kSimdFloats | kIndex | kBool;
+inline constexpr bool kBaseline = HWY_TARGET == HWY_STATIC_TARGET;  // NOLINT(misc-redundant-expression)
+inline constexpr DTypeSet kCompiledHere = kBaseline ? kAny : kSimdFloats | kIndex | kBool;
 inline constexpr int kRegisters = HWY_ARCH_ARM || HWY_MAX_BYTES == 64 ? 32 : 16;
 
 template <class T>

@@ -1,7 +1,6 @@
+import evenflow as tf
 import pytest
 from op_table import MOVED, invalid, op_table, rand
-
-import evenflow as tf
 
 test_ensure_shape = op_table(
     "EnsureShape",
@@ -22,7 +21,12 @@ test_identity_n = op_table(
     large=([rand(1000, 1000), rand(1000)],),
 )
 test_stop_gradient = op_table(
-    "StopGradient", lambda x: x, dtypes=MOVED, cases={"matrix": (rand(2, 3),)}, large=(rand(1000, 1000),), gradient=False
+    "StopGradient",
+    lambda x: x,
+    dtypes=MOVED,
+    cases={"matrix": (rand(2, 3),)},
+    large=(rand(1000, 1000),),
+    gradient=False,
 )
 
 

@@ -105,7 +105,7 @@ test_crop_and_resize = op_table(
         "bilinear": (rand(2, 6, 7, 3), *BOXES, [4, 5], {"extrapolation_value": -1.5}),
         "nearest": (rand(2, 6, 7, 9), *BOXES, [5, 3], {"method": "nearest"}),
         "one pixel": (rand(2, 6, 7, 1), *BOXES, [1, 1]),
-        "no such image": (rand(1, 6, 7, 1), *BOXES, [2, 2], invalid("outside [0, 1)", oracle=False)),
+        "no such image": (rand(1, 6, 7, 1), *BOXES, [2, 2], invalid("outside [0, 1)", "OutOfRangeError")),
         "not finite": (rand(1, 2, 2, 1), [[0.0, 0.0, np.nan, 1.0]], [0], [2, 2], invalid("not finite")),
     },
     large=(rand(2, 60, 60, 64), *MANY_BOXES, [14, 14]),

@@ -143,6 +143,7 @@ struct Batch final : Shared {
     int64_t padded = allowed.empty() || own.rows == 0 ? own.rows : *std::ranges::lower_bound(allowed, own.rows);
     for (int64_t i = 0; i < k.count(in_tensors); ++i) {
       std::vector<Tensor> parts;
+      parts.reserve(own.requests.size() + 1);
       for (const Tensors& each : own.requests) parts.push_back(each[i]);
       k.set(batched_tensors, parts.empty() ? no_rows(*k.inputs[i]) : joined(std::move(parts), padded), i);
     }

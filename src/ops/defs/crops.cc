@@ -60,7 +60,8 @@ struct Boxes {
   int64_t count(const Contract& c) const { return c.require(images, {c.require(corners, {kUnknown, 4})[0]})[0]; }
   void check_values(const Call& k, int64_t batch) const {
     for (int32_t image : std::span(k[images].data<int32_t>(), k[images].size())) {
-      if (image < 0 || image >= batch) k.fail(images, "holds {}, which is outside [0, {})", image, batch);
+      if (image < 0 || image >= batch)
+        fail(Code::OutOfRange, "box_ind holds {}, which is outside [0, {})", image, batch);
     }
     for (float corner : std::span(k[corners].data<float>(), k[corners].size())) {
       if (!std::isfinite(corner)) k.fail(corners, "holds {}, which is not finite", corner);

@@ -53,7 +53,7 @@ EF_OP_AS(CheckNumericsV2, CheckNumerics(true));
 // The digits that the type always keeps, or if they do not give the number back, as many as can matter.
 template <class Float>
 std::string float_text(Float value) {
-  if (value != value) return "nan";
+  if (std::isnan(value)) return "nan";
   std::string text = format("{:.{}g}", value, std::numeric_limits<Float>::digits10);
   Float parsed = 0;
   std::from_chars(text.data(), text.data() + text.size(), parsed);

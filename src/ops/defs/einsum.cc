@@ -235,7 +235,7 @@ struct Einsum final : Op {
         if (label != '.' && (result + other).find(label) != mine.npos && reached.find(label) == mine.npos)
           reached += label;
       }
-      if (spread) reached = "..." + reached;
+      if (spread) reached.insert(0, "...");
       auto einsum = [&](const std::string& formula, std::initializer_list<ArgRef> args) {
         return emit<"Einsum">(args, {{"equation", formula}});
       };

@@ -43,7 +43,7 @@ struct Equality final : Comparison {
     if (!broadcast_with(dims, c[y])) return c.set_value(z, Tensor::scalar(formula == Formula::NotEqual));
     c.set(z, surely_broadcast(c[x], c[y]) ? dims : Dims::unranked());
   }
-  void cpu(Call& k) const override { k.specs[0].value ? Op::cpu(k) : Comparison::cpu(k); }
+  void cpu(Call& k) const override { k.specs[0].value ? k.set(z, k.specs[0].value) : Comparison::cpu(k); }
 };
 EF_OP_AS(Equal, Equality(Formula::Equal));
 EF_OP_AS(NotEqual, Equality(Formula::NotEqual));

@@ -63,7 +63,7 @@ EF_OP(StringStrip);
 
 // Whether the nearest character of `codes` that has a bearing on case is a letter with case.
 template <class Iterator>
-bool cased_comes_first(Iterator code, Iterator end) {
+bool cased_comes_first(Iterator code, const Iterator& end) {
   for (; code != end; ++code) {
     auto category = utf8proc_category(*code);
     if (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LT) return true;
