@@ -188,7 +188,8 @@ def call_many_times(op, progress):
 
 
 @pytest.mark.parametrize("op", op_table.OPS)
-def test_any_arguments(op):
+def test_any_arguments(op, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # an op may write to a file that its arguments name
     op_table.all_tables()
     context = multiprocessing.get_context("fork")
     progress = context.RawArray("c", 2000)

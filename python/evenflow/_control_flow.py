@@ -106,7 +106,9 @@ def _traced_loop(test: Callable[..., Any], step: Callable[..., Any], loop_vars: 
     for spec, result in [*zip(nest.flatten(specs, True), nest.flatten(body.outputs, True), strict=True), *wholes]:
         if getattr(spec, "dtype", None) is not getattr(result, "dtype", None):
             raise TypeError(f"A loop variable enters the loop as {spec!r}, but is {result!r} after one iteration.")
-        if spec is not None and not result.shape.is_subtype_of(spec.shape):
+        if spec is None or (composite_spec(spec) and spec.shape.is_compatible_with(result.shape)):
+            continue  # sparse and ragged operations often forget sizes that they keep
+        if not result.shape.is_subtype_of(spec.shape):
             raise ValueError(
                 f"A loop variable enters the loop with shape {spec.shape}, but has shape {result.shape} after one "
                 "iteration. To let it vary, use the `shape_invariants` argument of tf.while_loop."

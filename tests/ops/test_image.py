@@ -120,7 +120,8 @@ test_crop_and_resize_grad_image = op_table(
         method: (floats(4, 4, 5, 3), *BOXES, [2, 6, 7, 3], {"T": DTYPE, "method": method})
         for method in ("bilinear", "nearest")
     },
-    large=(floats(60, 14, 14, 64), *MANY_BOXES, [2, 60, 60, 64], {"T": DTYPE}),
+    # One box in each image: where boxes overlap, TensorFlow's threads race and lose updates.
+    large=(floats(30, 14, 14, 64), floats(30, 4), list(range(30)), [30, 20, 20, 64], {"T": DTYPE}),
 )
 
 test_crop_and_resize_grad_boxes = op_table(
