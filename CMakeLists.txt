@@ -48,7 +48,8 @@ endif()
 
 file(GLOB protos CONFIGURE_DEPENDS proto/evenflow/*.proto)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
-file(GLOB loop_sources CONFIGURE_DEPENDS src/loops/*.cc)
+# The files whose loops must vectorise.
+file(GLOB loop_sources CONFIGURE_DEPENDS src/loops/*.cc src/ops/defs/solve.cc)
 
 foreach(proto ${protos})
   cmake_path(GET proto STEM name)
@@ -68,6 +69,12 @@ target_link_libraries(evenflow PUBLIC fmt::fmt Threads::Threads protobuf::libpro
 target_link_libraries(evenflow PUBLIC PkgConfig::others ${farmhash})
 set_source_files_properties(${loop_sources} PROPERTIES COMPILE_OPTIONS ${loop_optimization}
                             COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=~(${simd_targets}|HWY_EMU128|HWY_SCALAR)")
+
+# Eigen only ever sees finite numbers, and is much faster without the care that the other loops need.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set_property(SOURCE src/loops/eigenvalues.cc src/loops/singular_values.cc APPEND
+               PROPERTY COMPILE_OPTIONS -fcx-fortran-rules -fno-wrapv -fstrict-aliasing)
+endif()
 
 if(EVENFLOW_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)

@@ -121,7 +121,8 @@ void multiply(void* result, const void* left, const RowGrid& rows, const RowRuns
   int64_t row_count = walk.count();
   const Panels panels(right, runs, row_count);
   int64_t across = ceil_div(right.columns, panels.width);
-  int64_t block_rows = row_count * across < 8 * kBlockRows ? kBlockRows / 4 : kBlockRows;  // enough items to share
+  // Smaller blocks, where there would be too few to share evenly.
+  int64_t blocks = row_count * across / kBlockRows, block_rows = kBlockRows / (blocks < 32 ? 4 : blocks < 64 ? 2 : 1);
   int64_t cost =
       std::min(block_rows, row_count + 4) * (runs.depth() + 16) * (std::min(panels.width, right.columns) + 8) / 16;
   parallel_for(ceil_div(row_count, block_rows) * across, cost, [&](int64_t begin, int64_t end) {

@@ -87,14 +87,22 @@ struct DiagonalOp : Op {
     int64_t batch = matrices.size() / (rows * columns), longest = packed.dims().back();
     Band taken = band(k);
     Align sides = alignment(k);
-    for (int64_t d = std::max(taken.lower, 1 - rows); d <= std::min(taken.upper, columns - 1); ++d) {
-      int64_t length = Band{d, d}.longest(rows, columns);
-      bool left =
-          sides == Align::LeftLeft || (d >= 0 && sides == Align::LeftRight) || (d <= 0 && sides == Align::RightLeft);
-      visit(
-          {{batch, length}, {rows * columns, columns + 1}, d >= 0 ? d : -d * columns},
-          {{batch, length}, {taken.count() * longest, 1}, (taken.upper - d) * longest + (left ? 0 : longest - length)});
-    }
+    auto visit_matrices = [&](int64_t first, int64_t count) {
+      for (int64_t d = std::max(taken.lower, 1 - rows); d <= std::min(taken.upper, columns - 1); ++d) {
+        int64_t length = Band{d, d}.longest(rows, columns);
+        bool left =
+            sides == Align::LeftLeft || (d >= 0 && sides == Align::LeftRight) || (d <= 0 && sides == Align::RightLeft);
+        Region whole({batch, length}, {rows * columns, columns + 1}, d >= 0 ? d : -d * columns);
+        Region row({batch, length}, {taken.count() * longest, 1},
+                   (taken.upper - d) * longest + (left ? 0 : longest - length));
+        visit(whole.slice(0, first, count), row.slice(0, first, count));
+      }
+    };
+    // Neighbouring diagonals share cache lines, so all of them are taken from a few matrices at a time.
+    int64_t group = ceil_div(512, longest);
+    parallel_for(batch, 8 * longest * std::min(taken.count(), rows + columns), [&](int64_t begin, int64_t end) {
+      for (int64_t first = begin; first < end; first += group) visit_matrices(first, std::min(group, end - first));
+    });
   }
   void write(const Call& k, const Tensor& matrices, const Tensor& packed) const {
     each_diagonal(k, matrices, packed,

@@ -5,7 +5,6 @@
 #include "core/thread_pool.h"
 #include "loops/copy.h"
 #include "loops/elementwise.h"
-#include "loops/scatter.h"
 #include "ops/defs/list.h"
 #include "ops/grad.h"
 
@@ -182,18 +181,27 @@ struct OneHot final : Op {
   }
   void cpu(Call& k) const override {
     const Dims& dims = k.dims(output);
-    Tensor result = loops::filled(k[off_value], dims), hot = loops::cast(k[indices], DType::Int64);
+    Tensor result = Tensor::empty(k[T], dims), hot = loops::cast(k[indices], DType::Int64);
     const int64_t at = k.axis(axis, k[axis], dims.rank()), inner = dims.from(at + 1).count(), size = dims[at];
-    const int64_t* next = hot.data<int64_t>();
-    Ints offsets;
-    offsets.reserve(hot.size());
-    for (int64_t start = 0; start < result.size(); start += size * inner) {
-      for (int64_t i = 0; i < inner; ++i) {
-        int64_t index = *next++;
-        if (index >= 0 && index < size) offsets.push_back(start + index * inner + i);
-      }
-    }
-    loops::scatter_rows(loops::Combine::Assign, result, offsets, 1, k[on_value]);
+    const int64_t plane = size * inner, width = size_of(k[T]),
+                  group = std::max<int64_t>(4096 / std::max<int64_t>(plane, 1), 1);
+    // A few planes at a time are filled and then marked, while they are in cache.
+    const Tensor blank = loops::filled(k[off_value], {std::min(group * plane, result.size())});
+    parallel_for(
+        plane > 0 ? result.size() / plane : 0, plane + 8 * inner, [&, dtype = k[T]](int64_t begin, int64_t end) {
+          for (int64_t first = begin; first < end; first += group) {
+            int64_t last = std::min(first + group, end);
+            copy_elements(dtype, result.mutable_data() + first * plane * width, blank.data(), (last - first) * plane);
+            const int64_t* next = hot.data<int64_t>() + first * inner;
+            for (int64_t start = first * plane; start < last * plane; start += plane) {
+              for (int64_t i = 0; i < inner; ++i, ++next) {
+                if (*next < 0 || *next >= size) continue;
+                copy_elements(dtype, result.mutable_data() + (start + *next * inner + i) * width, k[on_value].data(),
+                              1);
+              }
+            }
+          }
+        });
     k.set(output, std::move(result));
   }
 };

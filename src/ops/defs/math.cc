@@ -78,12 +78,16 @@ struct ComplexPart final : Op {
     check_part_type(c, Tout, T);
     c.set(y, c[x]);
   }
-  void cpu(Call& k) const override { map_inputs(k, formula, y); }
+  void cpu(Call& k) const override {
+    if (formula != Formula::Atan2) return map_inputs(k, formula, y);
+    k.set(y,
+          loops::evaluate(formula, {loops::evaluate(Formula::Imag, {k[x]}), loops::evaluate(Formula::Real, {k[x]})}));
+  }
   void gradient(Grad& g) const override { g.set(x, derivative(g[y], g.saved(x), g.saved(y))); }
 };
 EF_OP_AS(Real, ComplexPart(Formula::Real, EF_DY { return complex_of(dy, like(dy, 0)); }));
 EF_OP_AS(Imag, ComplexPart(Formula::Imag, EF_DY { return complex_of(like(dy, 0), dy); }));
-EF_OP_AS(Angle, ComplexPart(Formula::Angle, EF_DY { return complex_of(like(dy, 0), dy) / conj(x); }));
+EF_OP_AS(Angle, ComplexPart(Formula::Atan2, EF_DY { return complex_of(like(dy, 0), dy) / conj(x); }));
 EF_OP_AS(ComplexAbs, ComplexPart(Formula::ComplexAbs, EF_DY { return cast(dy, x.dtype()) * emit<"Sign">({x}); }, {}));
 
 struct Complex final : Op {

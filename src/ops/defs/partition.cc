@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/thread_pool.h"
 #include "loops/copy.h"
-#include "loops/scatter.h"
 #include "ops/defs/indexing.h"
 
 namespace ef {
@@ -103,18 +103,25 @@ struct DynamicStitch final : Op {
     for (const Tensor* each : k.list(indices)) count = std::max(count, row_count(k, named.emplace_back(each->owned())));
     Tensor result = Tensor::empty(k[T], k.dims(merged).with(0, count));
     if (result.size() == 0) return k.set(merged, std::move(result));
-    const int64_t width = result.size() / count;
-    const Tensor written = Tensor::zeros(DType::Bool, {count});
-    bool* is_written = written.mutable_data<bool>();
+    // Each row of the result is told its last source, so that the rows are written in order, and once.
+    const int64_t width = result.size() / count, bytes = width * size_of(k[T]);
+    const Tensor table = Tensor::zeros(DType::UInt64, {count});
+    const char** sources = table.mutable_data<const char*>();
     for (int64_t i = 0; i < named.size(); ++i) {
-      Rows rows(named[i].size(), width);
-      const int32_t* row = named[i].data<int32_t>();
-      for (int64_t& offset : rows.offsets()) is_written[*row] = true, offset = *row++ * width;
-      loops::scatter_rows(loops::Combine::Assign, result, rows.offsets(), width, k.input(data, i));
+      const char* source = k.input(data, i).data();
+      for (int32_t row : std::span(named[i].data<int32_t>(), named[i].size())) sources[row] = source, source += bytes;
     }
-    for (int64_t row = 0, bytes = width * size_of(k[T]); row < count && k[T] != DType::String; ++row) {
-      if (!is_written[row]) std::memset(result.mutable_data() + row * bytes, 0, bytes);
-    }
+    parallel_for(count, width + 16, [&, dtype = k[T]](int64_t begin, int64_t end) {
+      char* out = result.mutable_data() + begin * bytes;
+      for (int64_t row = begin; row < end; ++row, out += bytes) {
+        if (sources[row]) {
+          dtype == DType::String ? copy_elements(dtype, out, sources[row], width)
+                                 : void(std::memcpy(out, sources[row], bytes));
+        } else if (dtype != DType::String) {
+          std::memset(out, 0, bytes);
+        }
+      }
+    });
     k.set(merged, std::move(result));
   }
   // Stitching the slices' own numbers shows which were overwritten. Those gather from outside, which gives zeros.

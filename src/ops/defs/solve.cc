@@ -1,6 +1,9 @@
 // Solving linear systems.
+#include <algorithm>
 #include <limits>
 
+#include "core/scalar.h"
+#include "core/thread_pool.h"
 #include "loops/copy.h"
 #include "loops/walk.h"
 #include "ops/defs/factored.h"
@@ -182,7 +185,30 @@ struct TridiagonalMatMul final : Op {
     c.set(output, c[rhs]);
   }
 
-  bool expands(const Site&) const override { return true; }
+  void cpu(Call& k) const override {
+    const Tensor& result = k.out(output);
+    if (result.size() == 0) return;
+    const int64_t width = result.dims().back(), height = result.dims()[result.rank() - 2];
+    dispatch<kFactorTypes>(k[T], [&]<class Number>() {
+      parallel_for(result.size() / width, 4 * width + 16, [&](int64_t begin, int64_t end) {
+        for (int64_t row = begin; row < end; ++row) {
+          const Number* in = k[rhs].data<Number>() + row * width;
+          Number* out = result.mutable_data<Number>() + row * width;
+          std::fill_n(out, width, Number(0));
+          auto add = [&](const Input& diagonal, int64_t shift) {
+            const Number weight = k[diagonal].data<Number>()[row], *from = in + shift * width;
+            for (int64_t i = 0; i < width; ++i) out[i] += weight * from[i];
+          };
+          add(maindiag, 0);
+          if (row % height + 1 < height) add(superdiag, 1);
+          if (row % height > 0) add(subdiag, -1);
+        }
+      });
+    });
+  }
+
+  // The composition gives the gradient. A plan keeps the kernel.
+  bool expands(const Site&) const override { return !context().recorders.empty(); }
   void expand(Expansion& e) const override {
     auto column = [&](const Input& diagonal) {
       return expand_axis(emit<"Squeeze">({e[diagonal]}, {{"squeeze_dims", Ints{-2}}}), -1);

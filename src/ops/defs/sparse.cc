@@ -62,9 +62,13 @@ struct SparseToDense final : Op {
               at[0] == at[1] ? "repeated" : "out of order; tf.sparse.reorder sorts a sparse tensor");
     check_room_for_copies(k[default_value], shape.count());
     if (k[sparse_values].rank() == 0) check_room_for_copies(k[sparse_values], count);
-    Tensor result = loops::broadcast_to(k[default_value], shape);
-    result.make_writable();
-    loops::scatter_rows(loops::Combine::Assign, result, offsets, 1, k[sparse_values]);
+    Tensor result = loops::filled(k[default_value], shape);
+    const Tensor& values = k[sparse_values];
+    // Indices that have been found distinct can be shared out among threads as they come.
+    parallel_for(count, k[validate_indices] ? 4 : 0, [&](int64_t begin, int64_t end) {
+      loops::scatter_rows(loops::Combine::Assign, result, offsets.subspan(begin, end - begin), 1,
+                          values.rank() ? values.view({end - begin}, begin) : values);
+    });
     k.set(dense, std::move(result));
   }
 
