@@ -41,9 +41,9 @@ endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # The baseline is NumPy's. AVX2 and AVX-512 are chosen at run time.
   add_compile_options(-march=x86-64-v2)
-  set(simd_targets "HWY_SSSE3|HWY_AVX2|HWY_AVX3")
+  set(simd_targets "HWY_DISABLED_TARGETS=~(HWY_SSSE3|HWY_AVX2|HWY_AVX3|HWY_EMU128|HWY_SCALAR)")
 else()
-  set(simd_targets "HWY_NEON|HWY_NEON_WITHOUT_AES")
+  set(simd_targets HWY_COMPILE_ONLY_STATIC)
 endif()
 
 file(GLOB protos CONFIGURE_DEPENDS proto/evenflow/*.proto)
@@ -68,7 +68,7 @@ target_include_directories(evenflow SYSTEM PRIVATE ${CMAKE_BINARY_DIR}/proto)
 target_link_libraries(evenflow PUBLIC fmt::fmt Threads::Threads protobuf::libprotobuf PkgConfig::hwy)
 target_link_libraries(evenflow PUBLIC PkgConfig::others ${farmhash})
 set_source_files_properties(${loop_sources} PROPERTIES COMPILE_OPTIONS ${loop_optimization}
-                            COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=~(${simd_targets}|HWY_EMU128|HWY_SCALAR)")
+                            COMPILE_DEFINITIONS "${simd_targets}")
 
 # Eigen only ever sees finite numbers, and is much faster without the care that the other loops need.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
