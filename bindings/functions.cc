@@ -128,8 +128,9 @@ void bind_functions(nb::module_& module) {
   nb::class_<Closure>(module, "Closure")
       .def("__init__",
            [](Closure* self, GraphHandle& handle) {
-             Closure* closure = new (self) Closure;
-             closure->function = make_function(handle.graph, closure->captures);
+             Values captures;
+             FunctionPtr function = make_function(handle.graph, captures);
+             new (self) Closure{std::move(function), std::move(captures)};
            })
       .def("__call__",
            [](const Closure& self, const std::vector<nb::object>& inputs) { return wrap_all(call(self, inputs)); })

@@ -130,6 +130,9 @@ struct TapeHandle {
 Values tape_values(nb::handle objects) {
   Values values;
   for (nb::handle object : objects) {
+    if (!object.is_none() && !is_tensor(object) && !is_variable(object)) {
+      raise(PyExc_TypeError, "a gradient's targets and sources must be tensors or variables, not {}", brief(object));
+    }
     values.push_back(object.is_none() ? Value() : is_tensor(object) ? value_in(object) : handle_of(object));
   }
   return values;

@@ -84,6 +84,8 @@ void bind_variables(nb::module_& module) {
              [](nb::handle variable, nb::handle name, const Value& initial, nb::handle shape, bool trainable) {
                if (!is_variable(variable) || initial.symbolic())
                  raise(PyExc_TypeError, "a variable starts from an eager tensor");
+               if (kHandle.has(initial.dtype()))
+                 fail(Code::Unimplemented, "evenflow lacks variables of dtype {}", initial.dtype());
                auto state = make<VariableState>(std::string(text_of(name)), initial.dtype(), to_dims(shape), trainable);
                state->assign(initial.tensor);
                if (value_in(variable)) raise(PyExc_TypeError, "the variable has been initialized already");

@@ -48,6 +48,10 @@ class Function(Dispatcher):
             method = self._methods.setdefault(id(instance), self._bound_to(instance))
         return _Method(method, instance)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy starts with no traces."""
+        return Function, (self.python_function, self.input_signature, self._reduce_retracing)
+
     def _bound_to(self, instance: Any) -> "Function":
         methods, key, unbound = self._methods, id(instance), self.python_function
         owner = weakref.ref(instance, lambda _: methods.pop(key, None))

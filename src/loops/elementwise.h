@@ -18,7 +18,7 @@ namespace ef::loops {
   X(Equal) X(NotEqual) X(Less) X(LessEqual) X(Greater) X(GreaterEqual) X(IsClose) X(IsNan) X(IsInf) X(IsFinite) \
   X(LogicalNot) X(LogicalAnd) X(LogicalOr)
 #define EF_TRANSCENDENTAL_FORMULAS(X) \
-  X(Pow) X(Tan) X(Asin) X(Acos) X(Atan) X(Atan2) X(Angle) X(Sinh) X(Cosh) X(Asinh) X(Acosh) X(Atanh) X(Xlogy) X(Xlog1py)
+  X(Pow) X(Tan) X(Asin) X(Acos) X(Atan) X(Atan2) X(Sinh) X(Cosh) X(Asinh) X(Acosh) X(Atanh) X(Xlogy) X(Xlog1py)
 #define EF_STATISTICAL_FORMULAS(X) X(Erf) X(Erfc) X(Erfinv) X(Ndtri) X(Lgamma) X(Digamma)
 #define EF_PIECEWISE_FORMULAS(X) \
   X(Elu) X(Selu) X(Softsign) X(EluGrad) X(SeluGrad) X(SoftsignGrad) X(SoftplusGrad) X(SqrtGrad) X(RsqrtGrad) \

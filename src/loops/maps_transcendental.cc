@@ -18,7 +18,6 @@ struct Asin : Simd<kInexact, 4> { EF_OF V of(V x) { return asin(x); } };
 struct Acos : Simd<kInexact, 4> { EF_OF V of(V x) { return acos(x); } };
 struct Atan : Simd<kInexact, 5> { EF_OF V of(V x) { return atan(x); } };
 struct Atan2 : Simd<kFloat, 5> { EF_OF V of(V y, V x) { return atan2(y, x); } };
-struct Angle : Scalar<kComplex, 10> { EF_OF auto of(V x) { return std::arg(x); } };
 struct Sinh : Simd<kInexact, 5> { EF_OF V of(V x) { return sinh(x); } };
 struct Cosh : Simd<kInexact, 5> { EF_OF V of(V x) { return cosh(x); } };
 struct Asinh : Simd<kInexact, 8> { EF_OF V of(V x) { return asinh(x); } };

@@ -1,13 +1,9 @@
 #include "model/library.h"
 
-#include <algorithm>
-
 #include "model/importer.h"
 
 namespace ef {
 namespace {
-
-constexpr int kMaxNesting = 100;  // inlining recurses once for each level
 
 template <class List, class Field, class Convert>
 List decode_list(const Field& field, Convert convert) {
@@ -27,20 +23,18 @@ FunctionPtr Library::function(const std::string& name) {
   if (found == entries_.end()) invalid("the function '{}' is not in the graph's library", name);
   Entry& entry = found->second;
   if (entry.importing) invalid("the function '{}' calls itself, or could not be imported", name);
-  if (std::ssize(stack_) + entry.height > kMaxNesting) invalid("functions are nested more than {} deep", kMaxNesting);
-  if (!entry.function) {
-    entry.importing = true;  // stays set if it fails, so that it is not tried again for every caller
-    stack_.push_back(&entry);
-    try {
-      entry.function = import(*entry.definition);
-    } catch (...) {
-      stack_.pop_back();
-      throw;
-    }
-    stack_.pop_back();
-    entry.importing = false;
+  if (entry.function) return entry.function;
+  if (depth_ == kMaxFunctionNesting) invalid("functions are nested more than {} deep", kMaxFunctionNesting);
+  entry.importing = true;  // stays set if it fails, so that it is not tried again for every caller
+  ++depth_;
+  try {
+    entry.function = import(*entry.definition);
+  } catch (...) {
+    --depth_;
+    throw;
   }
-  if (!stack_.empty()) stack_.back()->height = std::max(stack_.back()->height, entry.height + 1);
+  --depth_;
+  entry.importing = false;
   return entry.function;
 }
 

@@ -24,14 +24,13 @@ class Library {
     const proto::FunctionDef* definition;
     FunctionPtr function;
     bool importing = false;
-    int height = 1;  // of its tree of calls
   };
 
   FunctionPtr import(const proto::FunctionDef& definition);
   AttrValue decode(const AttrDef& attr, const proto::AttrValue& value);
 
   std::unordered_map<std::string, Entry> entries_;
-  std::vector<Entry*> stack_;
+  int depth_ = 0;  // of the imports in progress
 };
 
 }  // namespace ef

@@ -22,6 +22,8 @@ struct Effects {
   void add(const Effects& called, int64_t first);
 };
 
+inline constexpr int kMaxFunctionNesting = 100;  // functions are inlined, run and destroyed by recursion
+
 // Immutable, and callable from any thread.
 class Function : public Object {
  public:
@@ -37,7 +39,8 @@ class Function : public Object {
   std::string name;
   Tensors parameters, results;  // descriptions
   Effects effects;
-  Ints forwarded;  // for each result, the parameter that it merely repeats, or -1
+  int nesting = 1;  // of functions within functions
+  Ints forwarded;   // for each result, the parameter that it merely repeats, or -1
 };
 
 SmallVector<const Tensor*, 8> pointers_to(std::span<const Tensor> tensors);

@@ -17,8 +17,14 @@ constexpr int64_t kMaxOutputs = 1 << 20;
   throw_dtype_error(format("{} has dtype {}, but must have dtype {}{}", arg.name, got, wanted, reason));
 }
 
+// A handle that has been through a larger tensor no longer says what it holds, but its variable does.
+const Tensor& held_by(const Tensor& handle) {
+  const auto* state = handle.contents() ? nullptr : handle.object<VariableState>();
+  return state ? state->declared : handle.contents();
+}
+
 void check_handle(const Site& site, const Variable& variable) {
-  const Tensor &handle = site.input(variable), &held = handle.contents();
+  const Tensor &handle = site.input(variable), &held = held_by(handle);
   if (!handle.dims().fits({})) site.fail(variable, "has shape {}, but must be one handle", handle.dims());
   DType wanted = variable.holds.attr ? site.dtype(*variable.holds.attr) : variable.holds.fixed;
   if (!held || wanted == DType::Invalid || held.dtype() == wanted) return;

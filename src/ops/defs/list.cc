@@ -17,6 +17,7 @@ struct TensorList final : Object {
   Tensor element;             // describes every item
   std::vector<Tensor> items;  // one that is null has not been set, and reads as zeros
   int64_t capacity = -1;
+  int nesting = 1;  // of lists within lists, which are added and destroyed by recursion
 };
 
 Tensor handle_to(Ref<TensorList> list) {
@@ -36,9 +37,21 @@ TensorList& writable_list(Tensor& handle) {
   if (!handle.exclusive() || !list.sole_owner()) {
     auto copy = make<TensorList>(list.element, list.items);
     copy->capacity = list.capacity;
+    copy->nesting = list.nesting;
     handle = handle_to(std::move(copy));
   }
   return *handle.object<TensorList>();
+}
+
+// `item`, as `list` may keep it.
+Tensor admitted(TensorList& list, const Tensor& item) {
+  constexpr int kMaxNesting = 100;
+  for (int64_t i = 0; item.dtype() == DType::Variant && i < item.size(); ++i) {
+    const auto* inner = dynamic_cast<const TensorList*>(item.data<Ref<Object>>()[i].get());
+    if (inner && inner->nesting == kMaxNesting) invalid("lists may be nested at most {} deep", kMaxNesting);
+    if (inner) list.nesting = std::max(list.nesting, inner->nesting + 1);
+  }
+  return item.owned();
 }
 
 void resize(TensorList& list, int64_t size) {
@@ -86,7 +99,8 @@ struct ListOp : Op {
   // Checks the list against an element's dtype and shape, and gives what the two say of that shape.
   Dims element(const Contract& c, const Input& list, const Dims& dims) const {
     c.require_scalar(list);
-    const Tensor& held = c.input(list).contents();
+    const auto* actual = c.input(list).object<TensorList>();
+    const Tensor& held = actual ? actual->element : c.input(list).contents();
     if (!held) return dims;
     if (held.dtype() != c[element_dtype])
       c.fail(list, "holds {}, but the element is {}", held.dtype(), c[element_dtype]);
@@ -174,7 +188,7 @@ struct TensorListSetItem final : ListOp {
     if (at < 0 || (at >= size && !k[grows])) k.fail(index, "is {}, but the list has {} elements", at, size);
     TensorList& changed = writable_list(handle);
     if (at >= size) resize(changed, at + 1);
-    changed.items[at] = k[item].owned();
+    changed.items[at] = admitted(changed, k[item]);
     k.set(output, std::move(handle));
   }
   void gradient(Grad& g) const override {
@@ -215,7 +229,7 @@ struct TensorListPushBack final : ListOp {
     Tensor handle = k.take(list);
     TensorList& changed = writable_list(handle);
     if (changed.size() == changed.capacity) k.fail(list, "is full, with {} elements", changed.capacity);
-    changed.items.push_back(k[tensor].owned());
+    changed.items.push_back(admitted(changed, k[tensor]));
     k.set(output, std::move(handle));
   }
   void gradient(Grad& g) const override {
@@ -259,7 +273,7 @@ struct TensorListFromTensor final : ListOp {
   }
   void cpu(Call& k) const override {
     auto list = new_list(k);
-    Tensor whole = k[tensor].owned();
+    Tensor whole = admitted(*list, k[tensor]);
     Dims dims = whole.dims().from(1);
     check_room(whole.dims()[0], 256);
     for (int64_t i = 0; i < whole.dims()[0]; ++i) list->items.push_back(whole.view(dims, i * dims.count()));
@@ -323,10 +337,12 @@ Tensor add_lists(Inputs lists) {
       continue;
     }
     TensorList& sum = writable_list(total);
-    if (list.size() != sum.size() || list.element.dtype() != sum.element.dtype()) {
+    if (list.size() != sum.size() || list.element.dtype() != sum.element.dtype() ||
+        !list.element.dims().fits(sum.element.dims())) {
       invalid("lists of {} {} and {} {} cannot be added", sum.size(), sum.element.dtype(), list.size(),
               list.element.dtype());
     }
+    sum.nesting = std::max(sum.nesting, list.nesting);
     for (int64_t i = 0; i < list.size(); ++i) sum.items[i] = add_items(sum.items[i], list.items[i]);
   }
   return total ? total : *lists[0];
