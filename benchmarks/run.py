@@ -39,7 +39,7 @@ def measure(library: str) -> dict[str, Any]:
             call = version(module)
             summary = np.array(workload.summary(np.asarray(call())))
             results[workload.name] = summary, seconds_per_call(call, 0.3)
-    return {"version": module.__version__, "results": results}
+    return {"version": str(module.__version__), "results": results}
 
 
 def measure_in_process(python: str, library: str) -> dict[str, Any]:

@@ -208,12 +208,17 @@ void copy_region(const Tensor& to, const Region& to_region, const Tensor& from, 
 Tensor extract(const Tensor& from, const Region& region, const Dims& dims) {
   // A small view would keep a large tensor alive, and make the next write to a variable copy all of it.
   constexpr int64_t kWorthViewing = 16 << 10;
+  constexpr int64_t kOneBlock = 1024;  // so few elements that planning their tiles would cost more than copying them
   int64_t size = dims.count(), width = size_of(from.dtype());
   bool contiguous = size > 0 && region.contiguous();
   if (contiguous && (size == from.size() || size * width >= kWorthViewing)) return from.view(dims, region.offset);
   Tensor result = Tensor::empty(from.dtype(), dims);
   if (contiguous) {
     copy_elements(from.dtype(), result.mutable_data(), from.data() + region.offset * width, size);
+  } else if (int64_t rank = region.dims.size(); size > 0 && size <= kOneBlock && rank <= 2) {
+    int64_t columns = region.dims.back();
+    copy_block(from.dtype(), result.mutable_data(), {columns, 1}, from.data() + region.offset * width,
+               {region.strides[0], region.strides.back()}, rank == 2 ? region.dims[0] : 1, columns);
   } else {
     copy_region(result, Region(region.dims), from, region);
   }

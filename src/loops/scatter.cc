@@ -18,6 +18,7 @@ struct ScatterRows {
   int64_t width;
   bool scalar;
   int64_t begin, end;  // only offsets in this range are written
+  bool whole;          // the range is all of the table
 };
 struct ScatterTable {
   void (*loops[7][kDTypeCount])(const ScatterRows&);
@@ -65,6 +66,13 @@ void scatter(const ScatterRows& rows) {
   const int64_t* offsets = rows.offsets.data();
   const int64_t count = std::ssize(rows.offsets), width = rows.width, step = rows.scalar ? 0 : width;
   const int64_t prefetched = std::min<int64_t>(width, 512 / sizeof(T));
+  if (width == 1 && rows.whole) {
+    for (int64_t i = 0; i < count; ++i) {
+      hwy::Prefetch(table + std::max<int64_t>(offsets[std::min(i + 4 * kAhead, count - 1)], 0));
+      if (offsets[i] >= 0) table[offsets[i]] = combined<F>(table[offsets[i]], updates[i * step]);
+    }
+    return;
+  }
   for (int64_t first = 0; first < count; first += kBatch) {
     // Picking out this thread's rows without a branch lets the loop below look ahead.
     int64_t mine[kBatch], found = 0;
@@ -116,10 +124,13 @@ void scatter_rows(Combine combine, const Tensor& table, std::span<const int64_t>
   auto loop = loop_for(table.dtype(), loop_table().loops[static_cast<int>(combine)]);
   if (width == 0 || offsets.empty()) return;
   // Each thread owns a part of the table and reads every offset, so repeated indices still combine in order.
-  int64_t parts = std::min(thread_count(), 16), cost = std::ssize(offsets) * (width + 4) / parts;
+  // For single elements, two threads would spend more on sorting the offsets out than they save.
+  int64_t parts = width == 1 && thread_count() <= 2 ? 1 : std::min(thread_count(), 16),
+          cost = std::ssize(offsets) * (width + 4) / parts;
   parallel_for(parts, cost, [&](int64_t begin, int64_t end) {
     int64_t part = ceil_div(table.size(), parts);
-    loop({table.mutable_data(), updates.data(), offsets, width, updates.rank() == 0, begin * part, end * part});
+    loop({table.mutable_data(), updates.data(), offsets, width, updates.rank() == 0, begin * part, end * part,
+          end - begin == parts});
   });
 }
 

@@ -190,18 +190,18 @@ struct TridiagonalMatMul final : Op {
     if (result.size() == 0) return;
     const int64_t width = result.dims().back(), height = result.dims()[result.rank() - 2];
     dispatch<kFactorTypes>(k[T], [&]<class Number>() {
+      const Number *above = k[superdiag].data<Number>(), *on = k[maindiag].data<Number>(),
+                   *below = k[subdiag].data<Number>();
+      const std::vector<Number> outside(width);
       parallel_for(result.size() / width, 4 * width + 16, [&](int64_t begin, int64_t end) {
-        for (int64_t row = begin; row < end; ++row) {
-          const Number* in = k[rhs].data<Number>() + row * width;
-          Number* out = result.mutable_data<Number>() + row * width;
-          std::fill_n(out, width, Number(0));
-          auto add = [&](const Input& diagonal, int64_t shift) {
-            const Number weight = k[diagonal].data<Number>()[row], *from = in + shift * width;
-            for (int64_t i = 0; i < width; ++i) out[i] += weight * from[i];
-          };
-          add(maindiag, 0);
-          if (row % height + 1 < height) add(superdiag, 1);
-          if (row % height > 0) add(subdiag, -1);
+        for (int64_t row = begin, position = begin % height; row < end; ++row) {
+          const bool first = position == 0, last = ++position == height;
+          if (last) position = 0;
+          const Number *in = k[rhs].data<Number>() + row * width, *before = first ? outside.data() : in - width;
+          const Number *after = last ? outside.data() : in + width, middle = on[row];
+          const Number up = last ? Number(0) : above[row], down = first ? Number(0) : below[row];
+          Number* __restrict out = result.mutable_data<Number>() + row * width;
+          for (int64_t i = 0, count = width; i < count; ++i) out[i] = middle * in[i] + up * after[i] + down * before[i];
         }
       });
     });
