@@ -20,7 +20,7 @@ def case(
     strict: bool = False,
     name: str = "case",
 ) -> Any:
-    """Calls the function of the first predicate that holds, or else `default`. With `exclusive`, at most one may hold."""
+    """Calls the function of the first true predicate, or else `default`. With `exclusive`, at most one may be true."""
     if not pred_fn_pairs and default is None:
         raise ValueError("case() needs at least one predicate, or a default.")
     predicates = [convert_to_tensor(predicate, dtypes.bool) for predicate, _ in pred_fn_pairs]

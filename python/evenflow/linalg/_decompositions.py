@@ -102,7 +102,7 @@ def eigh_tridiagonal(
     values = tf.math.real(values)
     if select != "a":
         low, high = select_range[0], select_range[1]
-        tf.debugging.Assert(low <= high if select == "i" else low < high, ["`select_range` is empty"])
+        tf.Assert(low <= high if select == "i" else low < high, ["`select_range` is empty"])
         kept = tf.range(low, high + 1) if select == "i" else tf.where((values > low) & (values <= high))[:, 0]
         values, vectors = tf.gather(values, kept), vectors if eigvals_only else tf.gather(vectors, kept, axis=1)
     return values if eigvals_only else (values, vectors)

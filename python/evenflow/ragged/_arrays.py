@@ -187,7 +187,7 @@ def crossed(inputs: Sequence[Any], separator: TensorLike) -> RaggedTensor:
         if result is not None:
             require(tf.equal(result.nrows(tf.int64), rows.nrows(tf.int64)), "The inputs must have the same batch size")
             pairs = take_rows(rows, result.value_rowids())
-            joined = tf.strings.join([tf.gather(result.values, pairs.value_rowids()), separator, pairs.values])
+            joined = tf.raw_ops.StringJoin([tf.gather(result.values, pairs.value_rowids()), separator, pairs.values])
             rows = RaggedTensor(joined, tf.gather(pairs.row_splits, result.row_splits))
         result = rows
     return _with_ragged_axes(result)

@@ -71,7 +71,7 @@ def reset_shape(sp_input: SparseTensor, new_shape: TensorLike = None) -> SparseT
     holds = tf.reduce_all(result.dense_shape >= sp_input.dense_shape)
     if tf.get_static_value(holds) is not None and not tf.get_static_value(holds):
         raise ValueError(f"new_shape {result.shape} must be at least as large as the shape {sp_input.shape}.")
-    tf.debugging.Assert(holds, ["new_shape must be at least as large as", sp_input.dense_shape])
+    tf.Assert(holds, ["new_shape must be at least as large as", sp_input.dense_shape])
     return result
 
 
@@ -79,7 +79,7 @@ def expand_dims(sp_input: SparseTensor, axis: TensorLike = None, name: str | Non
     """Adds an axis of size 1; by default, at the end."""
     axis, shape = tf.cast(-1 if axis is None else axis, tf.int32), checked(sp_input).dense_shape
     rank = tf.size(shape)
-    tf.debugging.Assert((axis >= -rank - 1) & (axis <= rank), ["Invalid axis", axis, "for rank", rank])
+    tf.Assert((axis >= -rank - 1) & (axis <= rank), ["Invalid axis", axis, "for rank", rank])
     axis, axes = axis % (rank + 1), tf.range(rank + 1)
     order = tf.where(tf.equal(axes, axis), rank, axes - tf.cast(axes > axis, tf.int32))
     indices = tf.gather(tf.pad(sp_input.indices, [[0, 0], [0, 1]]), order, axis=1)
@@ -91,7 +91,7 @@ def transpose(sp_input: SparseTensor, perm: TensorLike = None, name: str | None 
     axes = tf.range(tf.size(checked(sp_input).dense_shape))
     # Inverting twice refuses what is not a permutation.
     perm = axes[::-1] if perm is None else ops.InvertPermutation(ops.InvertPermutation(perm))
-    tf.debugging.Assert(tf.equal(tf.size(perm), tf.size(axes)), ["perm must name every axis, but is", perm])
+    tf.Assert(tf.equal(tf.size(perm), tf.size(axes)), ["perm must name every axis, but is", perm])
     indices, shape = tf.gather(sp_input.indices, perm, axis=1), tf.gather(sp_input.dense_shape, perm)
     return reorder(SparseTensor(indices, sp_input.values, shape), name)
 
@@ -115,7 +115,7 @@ def fill_empty_rows(
 def slice(sp_input: SparseTensor, start: TensorLike, size: TensorLike, name: str | None = None) -> SparseTensor:
     """The box of `size` from `start`, or as much of it as is inside the tensor."""
     start, size = (tf.ensure_shape(_int64(each), checked(sp_input).dense_shape.shape) for each in (start, size))
-    tf.debugging.Assert(tf.reduce_all((start >= 0) & (size >= 0)), ["start and size must be >= 0:", start, size])
+    tf.Assert(tf.reduce_all((start >= 0) & (size >= 0)), ["start and size must be >= 0:", start, size])
     shape, moved = tf.maximum(tf.minimum(size, sp_input.dense_shape - start), 0), sp_input.indices - start
     return retain(SparseTensor(moved, sp_input.values, shape), tf.reduce_all((moved >= 0) & (moved < shape), 1))
 
@@ -127,7 +127,7 @@ def split(
     if num_split is None or axis is None or num_split < 1:
         raise ValueError("split needs an axis, and a num_split of at least 1.")
     along, shape = axis_mask(checked(sp_input), axis), sp_input.dense_shape
-    tf.debugging.Assert(tf.reduce_all(~along | (shape >= num_split)), ["num_split is too large for shape", shape])
+    tf.Assert(tf.reduce_all(~along | (shape >= num_split)), ["num_split is too large for shape", shape])
     each, extra = shape // num_split, shape % num_split
     cuts = [part * each + tf.minimum(extra, part) for part in range(num_split + 1)]
     return [
@@ -145,7 +145,7 @@ def concat(
         raise ValueError("There must be at least one tensor to join.")
     along, shapes = axis_mask(parts[0], axis), tf.stack([part.dense_shape for part in parts])
     if not expand_nonconcat_dims:
-        tf.debugging.Assert(tf.reduce_all(along | tf.equal(shapes, shapes[0])), ["The shapes must match:", shapes])
+        tf.Assert(tf.reduce_all(along | tf.equal(shapes, shapes[0])), ["The shapes must match:", shapes])
     offsets = tf.where(along, tf.cumsum(shapes, exclusive=True), 0)
     indices = tf.concat([part.indices + offsets[i] for i, part in enumerate(parts)], 0)
     shape = tf.where(along, tf.reduce_sum(shapes, 0), tf.reduce_max(shapes, 0))

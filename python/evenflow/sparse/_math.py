@@ -25,7 +25,7 @@ def _distinct(indices: Any, shape: Any) -> tuple[Any, Any, Any]:
 
 def _require_equal(first: Any, second: Any, what: str) -> None:
     same = tf.reduce_all(ops.Equal(first, second, False)) & tf.equal(tf.size(first), tf.size(second))
-    tf.debugging.Assert(same, [f"The tensors must have the same {what}, but have", first, "and", second])
+    tf.Assert(same, [f"The tensors must have the same {what}, but have", first, "and", second])
 
 
 def _on_union(combine: Callable[..., Any], a: SparseTensor, b: SparseTensor) -> SparseTensor:
@@ -124,7 +124,7 @@ def bincount(
         raise ValueError(f"axis must be 0 or -1, but is {axis}.")
     entries = _every_element(values)
     ids = tf.cast(entries.values, tf.int64)
-    tf.debugging.Assert(tf.reduce_all(ids >= 0), ["The values must not be negative"])
+    tf.Assert(tf.reduce_all(ids >= 0), ["The values must not be negative"])
     size = tf.maximum(tf.reduce_max(ids), (minlength or 1) - 1) + 1 if maxlength is None else maxlength
     outer = slice(-1 if axis == -1 else 0)
     counts = SparseTensor(

@@ -92,7 +92,7 @@ class SparseTensor(CompositeTensor):
             return dense
         sizes, first = tf.shape(dense, tf.int64), tf.size(self.dense_shape) - tf.rank(dense)
         fits = tf.reduce_all(tf.equal(sizes, 1) | tf.equal(sizes, self.dense_shape[first:])) & (first >= 0)
-        tf.debugging.Assert(fits, ["The dense shape", sizes, "does not broadcast to", self.dense_shape])
+        tf.Assert(fits, ["The dense shape", sizes, "does not broadcast to", self.dense_shape])
         return tf.gather_nd(dense, self.indices[:, first:] * tf.cast(tf.not_equal(sizes, 1), tf.int64))
 
     def __mul__(self, other: TensorLike) -> "SparseTensor":
@@ -161,5 +161,5 @@ def checked(value: Any) -> SparseTensor:
 def axis_mask(sparse: SparseTensor, axis: TensorLike) -> Any:
     """For each axis of the tensor, whether `axis`, which is one or several, names it."""
     axes, rank = tf.reshape(tf.cast(axis, tf.int32), [-1, 1]), tf.size(sparse.dense_shape)
-    tf.debugging.Assert(tf.reduce_all((axes >= -rank) & (axes < rank)), ["Invalid axis", axes, "for rank", rank])
+    tf.Assert(tf.reduce_all((axes >= -rank) & (axes < rank)), ["Invalid axis", axes, "for rank", rank])
     return tf.reduce_any(tf.equal(tf.where(axes < 0, axes + rank, axes), tf.range(rank)), 0)
