@@ -48,8 +48,7 @@ Differentiated::Differentiated(const Function& function, const Ints& sources, co
   });
   for (int64_t position : seeded) {
     const Tensor& result = targets.emplace_back(forward->value(forward->results[position])).tensor;
-    seeds.push_back(
-        (result.dtype() == DType::Resource && result.contents() ? result.contents() : result).description());
+    seeds.push_back(described(result).description());
   }
   backward = trace(function.name + "_gradient", seeds, [&](const Values& arguments) {
     Values gradients;
@@ -69,8 +68,7 @@ Values extend_node(const Grad& g, Attrs attrs, const Values& more_inputs) {
 }
 
 void set_gradient(Grad& g, int64_t position, Value gradient) {
-  const Tensor& input = *g.inputs[position];
-  const Dims& dims = (input.dtype() == DType::Resource && input.contents() ? input.contents() : input).dims();
+  const Dims& dims = described(*g.inputs[position]).dims();
   if (gradient.symbolic() && gradient.dims().fits(dims)) Graph::of(gradient).refine(gradient, dims);
   g.outgoing[position] = {std::move(gradient)};
 }

@@ -11,11 +11,9 @@ SmallVector<const Value*, 8> pointers_of(std::initializer_list<ArgRef> args) {
   return pointers;
 }
 
-const Tensor& described(const Value& x) {
-  return x.dtype() == DType::Resource && x.tensor.contents() ? x.tensor.contents() : x.tensor;
-}
-
 }  // namespace
+
+const Tensor& described(const Tensor& x) { return x.dtype() == DType::Resource && x.contents() ? x.contents() : x; }
 
 Attrs make_attrs(const Op& op, NamedAttrs attrs) {
   Attrs values = op.defaults;
@@ -75,17 +73,18 @@ Value select(const Value& condition, const Value& yes, const Value& no) {
 
 Value zeros_like(const Value& x) {
   if (x.dtype() == DType::Variant) return emit<"ZerosLike">({x});
-  return emit<"Fill">({shape_of(x, DType::Int64), Value(Tensor::zeros(described(x).dtype(), {}))});
+  return emit<"Fill">({shape_of(x, DType::Int64), Value(Tensor::zeros(described(x.tensor).dtype(), {}))});
 }
 
 Value ones_like(const Value& x) {
-  Value one = constant(1, described(x).dtype());
-  return described(x).rank() == 0 ? one : emit<"Fill">({shape_of(x, DType::Int64), one});
+  Value one = constant(1, described(x.tensor).dtype());
+  return described(x.tensor).rank() == 0 ? one : emit<"Fill">({shape_of(x, DType::Int64), one});
 }
 
 Value shape_of(const Value& x, DType dtype) {
   bool resource = x.dtype() == DType::Resource;
-  if (described(x).dims().known() && (!resource || x.tensor.contents())) return int_vector(described(x).dims(), dtype);
+  if (described(x.tensor).dims().known() && (!resource || x.tensor.contents()))
+    return int_vector(described(x.tensor).dims(), dtype);
   return resource ? emit<"VariableShape">({x}, {{"out_type", dtype}}) : emit<"Shape">({x}, {{"out_type", dtype}});
 }
 

@@ -50,6 +50,9 @@ Value operator*(const Value& x, const Value& y);
 Value operator/(const Value& x, const Value& y);
 Value operator-(const Value& x);
 
+// What a resource holds, where that is known; any other tensor is itself.
+const Tensor& described(const Tensor& x);
+
 Value constant(double number, DType dtype);
 Value int_vector(const Ints& values, DType dtype = DType::Int32);
 Value cast(const Value& x, DType dtype);
