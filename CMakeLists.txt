@@ -26,8 +26,9 @@ find_package(fmt REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
-pkg_check_modules(others REQUIRED IMPORTED_TARGET eigen3 libisal libutf8proc re2)
+pkg_check_modules(others REQUIRED IMPORTED_TARGET eigen3 libisal libjpeg libpng libutf8proc re2 zlib)
 find_library(farmhash farmhash REQUIRED)
+find_library(gif gif REQUIRED)
 
 # Integers wrap, as TensorFlow's do. Loops move elements by width, whatever their type. Only mul_add fuses.
 add_compile_options(-fwrapv -fno-strict-aliasing -ffp-contract=off -fno-math-errno -fno-trapping-math)
@@ -66,7 +67,7 @@ add_library(evenflow OBJECT ${sources})
 target_include_directories(evenflow PUBLIC src)
 target_include_directories(evenflow SYSTEM PRIVATE ${CMAKE_BINARY_DIR}/proto)
 target_link_libraries(evenflow PUBLIC fmt::fmt Threads::Threads protobuf::libprotobuf PkgConfig::hwy)
-target_link_libraries(evenflow PUBLIC PkgConfig::others ${farmhash})
+target_link_libraries(evenflow PUBLIC PkgConfig::others ${farmhash} ${gif})
 set_source_files_properties(${loop_sources} PROPERTIES COMPILE_OPTIONS ${loop_optimization}
                             COMPILE_DEFINITIONS "${simd_targets}")
 

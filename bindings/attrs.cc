@@ -26,6 +26,7 @@ class AttrReader {
       case AttrKind::TypeList: return list<DTypes>(object, to_dtype);
       case AttrKind::ShapeList: return list<Shapes>(object, to_dims);
       case AttrKind::StringList: return list<Strings>(object, text);
+      case AttrKind::FunctionList: return list<Functions>(object, [&](nb::handle item) { return function(item); });
       case AttrKind::Unset: break;
     }
     return {};
@@ -86,6 +87,7 @@ nb::list to_list(const AttrValue& value, Convert convert) {
 }
 
 nb::object to_bytes(std::string_view text) { return nb::bytes(text.data(), text.size()); }
+nb::object to_closure(const FunctionPtr& function) { return nb::cast(Closure{function}); }
 nb::object to_shape(const Dims& dims) { return imported<"evenflow._shape", "from_sizes">()(to_tuple(dims)); }
 
 }  // namespace
@@ -102,12 +104,13 @@ nb::object from_attr(const AttrDef& attr, const AttrValue& value) {
     case AttrKind::String: return to_bytes(value.as<std::string>());
     case AttrKind::Shape: return to_shape(value.as<Dims>());
     case AttrKind::Tensor: return value.as<Tensor>() ? wrap(value.as<Tensor>()) : nb::none();
-    case AttrKind::Function: return nb::cast(Closure{value.as<FunctionPtr>()});
+    case AttrKind::Function: return to_closure(value.as<FunctionPtr>());
     case AttrKind::IntList: return to_list<Ints>(value, std::identity());
     case AttrKind::FloatList: return to_list<Floats>(value, std::identity());
     case AttrKind::TypeList: return to_list<DTypes>(value, from_dtype);
     case AttrKind::ShapeList: return to_list<Shapes>(value, to_shape);
     case AttrKind::StringList: return to_list<Strings>(value, to_bytes);
+    case AttrKind::FunctionList: return to_list<Functions>(value, to_closure);
     case AttrKind::Unset: break;
   }
   return nb::none();

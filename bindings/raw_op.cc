@@ -56,6 +56,18 @@ class Arguments {
     }
   }
 
+  void state_lengths(Attrs& attrs) const {
+    for (const Arg* input : op_.inputs) {
+      if (!input->length) continue;
+      DTypes dtypes;
+      for (int64_t i = 0; i < pointers.size(); ++i) {
+        if (owners_[i] == input) dtypes.push_back(pointers[i]->dtype());
+      }
+      attrs[input->length->slot] =
+          input->length->kind == AttrKind::Int ? AttrValue(int64_t{std::ssize(dtypes)}) : dtypes;
+    }
+  }
+
   SmallVector<const Value*, 8> pointers;
 
  private:
@@ -81,7 +93,10 @@ class Arguments {
     }
     nb::handle items = lists_.emplace_back(checked(PySequence_Tuple(list)));  // another thread may change the list
     int64_t size = PyTuple_GET_SIZE(items.ptr());
-    if (size != PyTuple_GET_SIZE(lists_[0].ptr())) invalid("{}: the lists of inputs must have one length", op_.name);
+    if (const Arg* first = op_.inputs[input.length->source];
+        first != &input && size != std::ranges::count(owners_, first)) {
+      invalid("{}: the lists {} and {} must have one length", op_.name, first->name, input.name);
+    }
     for (int64_t i = 0; i < size; ++i) add(input, PyTuple_GET_ITEM(items.ptr(), i));
   }
 
@@ -111,18 +126,20 @@ class Arguments {
   SmallVector<nb::object, 2> lists_;
 };
 
-nb::object pack_results(Parameters& parameters, Values& results) {
+nb::object pack_results(Parameters& parameters, const Attrs& attrs, Args args, Values& results) {
   const Op& op = parameters.op;
   if (op.outputs.empty()) {
     Graph* graph = Graph::current();
     return graph ? imported<"evenflow._graph", "last_operation">()() : nb::none();
   }
-  if (op.outputs.size() == 1) return op.output_lists ? wrap_all(std::move(results)) : wrap(std::move(results[0]));
-  int64_t length = op.output_lists ? (results.size() - std::ssize(op.outputs)) / op.output_lists + 1 : 1;
+  if (op.outputs.size() == 1) return op.outputs[0]->length ? wrap_all(std::move(results)) : wrap(std::move(results[0]));
+  auto inputs = tensors_of(args);
+  Site site(op, attrs, inputs);
   nb::list fields, names;
   for (Value* next = results.data(); const Arg* output : op.outputs) {
+    int64_t length = site.output_count(*output);
     fields.append(output->length ? wrap_all(Values(std::span(next, length))) : wrap(std::move(*next)));
-    next += output->length ? length : 1;
+    next += length;
     if (!parameters.result_type) names.append(nb::str(output->name.data(), output->name.size()));
   }
   if (!parameters.result_type) {
@@ -164,13 +181,14 @@ PyObject* call(PyObject* self, PyObject* const* args, size_t count, PyObject* ke
       throw;
     }
     Arguments arguments(op, given);
+    if (op.uneven) arguments.state_lengths(attrs ? *attrs : attrs.emplace(op.defaults));
     std::string_view name = given.back() && given.back() != Py_None ? text_of(given.back()) : "";
     Values results;
     {
       Running running;
       apply(op, attrs ? *attrs : op.defaults, arguments.pointers, results, name);
     }
-    return pack_results(parameters, results);
+    return pack_results(parameters, attrs ? *attrs : op.defaults, arguments.pointers, results);
   });
 }
 

@@ -186,21 +186,31 @@ newaxis = None
 
 # These are imported on first use, to keep start-up short.
 _SUBMODULES = (
+    "audio",
+    "autodiff",
+    "autograph",
     "bitwise",
     "compat",
     "config",
+    "data",
     "debugging",
     "experimental",
     "image",
+    "io",
     "linalg",
+    "lookup",
     "nn",
+    "quantization",
     "ragged",
     "random",
     "raw_ops",
     "saved_model",
+    "sets",
     "signal",
     "sparse",
     "strings",
+    "summary",
+    "train",
     "version",
 )
 _DEFERRED = {

@@ -12,6 +12,7 @@ namespace ef {
 // The numbers are TensorFlow's status codes.
 enum class Code {
   Cancelled = 1,
+  Unknown = 2,
   InvalidArgument = 3,
   DeadlineExceeded = 4,
   NotFound = 5,
@@ -19,11 +20,13 @@ enum class Code {
   PermissionDenied = 7,
   ResourceExhausted = 8,
   FailedPrecondition = 9,
+  Aborted = 10,
   OutOfRange = 11,
   Unimplemented = 12,
   Internal = 13,
   Unavailable = 14,
   DataLoss = 15,
+  Unauthenticated = 16,
 };
 
 struct Error : std::exception {

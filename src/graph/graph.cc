@@ -218,11 +218,10 @@ void describe(Function& function, const Graph& graph) {
   for (int32_t index = 0; index < graph.size(); ++index) {
     const Node& node = graph.node(index);
     for (const AttrValue& attr : node.attrs) {
-      if (attr.kind() != AttrKind::Function) continue;
-      function.nesting = std::max(function.nesting, attr.as<FunctionPtr>()->nesting + 1);
-      if (function.nesting > kMaxFunctionNesting)
-        invalid("functions are nested more than {} deep", kMaxFunctionNesting);
+      for (const FunctionPtr& called : functions_in(attr))
+        function.nesting = std::max(function.nesting, called->nesting + 1);
     }
+    if (function.nesting > kMaxFunctionNesting) invalid("functions are nested more than {} deep", kMaxFunctionNesting);
     if (!live[index]) continue;
     function.effects.ordered |= node.effects.ordered;
     for (int64_t input : node.effects.reads) {

@@ -191,8 +191,9 @@ Value Importer::value_of(const Reference& reference) {
   } else if (!reference.output.empty()) {
     auto arg = std::ranges::find(node.op->outputs, reference.output, &Arg::name);
     if (arg == node.op->outputs.end()) invalid("{} has no output named '{}'", node.op->name, reference.output);
-    int64_t extra = node.outputs.size() - std::ssize(node.op->outputs);
-    index += (*arg)->slot + ((*arg)->lists_before ? (*arg)->lists_before * extra / node.op->output_lists : 0);
+    SmallVector<const Tensor*, 8> inputs;
+    for (Edge input : node.inputs) inputs.push_back(&graph_.tensor(input));
+    index += Site(*node.op, node.attrs, inputs).output_position(**arg);
   }
   if (index < 0 || index >= node.outputs.size())
     invalid("the node '{}' has no output {}", reference.node, reference.index);

@@ -25,13 +25,14 @@ enum class AttrKind : uint8_t {
   TypeList,
   ShapeList,
   StringList,
+  FunctionList,
 };
 
 // As TensorFlow's op definitions spell it.
 constexpr std::string_view kind_name(AttrKind kind) {
-  constexpr std::string_view kNames[] = {"unset",     "int",         "float",      "bool",        "type",
-                                         "string",    "string",      "shape",      "tensor",      "func",
-                                         "list(int)", "list(float)", "list(type)", "list(shape)", "list(string)"};
+  constexpr std::string_view kNames[] = {
+      "unset",  "int",  "float",     "bool",        "type",       "string",      "string",       "shape",
+      "tensor", "func", "list(int)", "list(float)", "list(type)", "list(shape)", "list(string)", "list(func)"};
   return kNames[static_cast<int>(kind)];
 }
 
@@ -40,6 +41,7 @@ using Floats = std::vector<float>;
 using Shapes = std::vector<Dims>;
 using Strings = std::vector<std::string>;
 using FunctionPtr = Ref<const Function>;
+using Functions = std::vector<FunctionPtr>;
 
 template <class T>
 inline constexpr AttrKind kind_of = std::is_enum_v<T> ? AttrKind::Choice : AttrKind::Unset;
@@ -58,6 +60,7 @@ template <> inline constexpr AttrKind kind_of<Floats> = AttrKind::FloatList;
 template <> inline constexpr AttrKind kind_of<DTypes> = AttrKind::TypeList;
 template <> inline constexpr AttrKind kind_of<Shapes> = AttrKind::ShapeList;
 template <> inline constexpr AttrKind kind_of<Strings> = AttrKind::StringList;
+template <> inline constexpr AttrKind kind_of<Functions> = AttrKind::FunctionList;
 // clang-format on
 
 // Numbers are held in place and anything larger is shared, so copying an op's attributes never allocates.
@@ -100,6 +103,12 @@ class AttrValue {
   int64_t number_ = 0;
   Ref<Object> boxed_;
 };
+
+// The functions that a value holds, if any.
+inline std::span<const FunctionPtr> functions_in(const AttrValue& value) {
+  if (value.kind() == AttrKind::Function) return {&value.as<FunctionPtr>(), 1};
+  return value.kind() == AttrKind::FunctionList ? value.as<Functions>() : std::span<const FunctionPtr>();
+}
 
 // By slot, in the order that the op declares them.
 using Attrs = SmallVector<AttrValue, 8>;

@@ -17,8 +17,8 @@ Gradient operator+(const Gradient& a, const Gradient& b) {
 }
 
 Value Grad::of(const Output& output, int64_t index) const {
-  const Gradient& gradient = incoming[output.slot + index];
-  return gradient ? gradient.dense() : zeros_like(results[output.slot + index]);
+  int64_t at = output_position(output) + index;
+  return incoming[at] ? incoming[at].dense() : zeros_like(results[at]);
 }
 
 Value gradient_of_moves(const Value& x, const Value& dy, FunctionRef<Value(const Value&)> move) {

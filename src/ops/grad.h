@@ -27,10 +27,10 @@ class Grad : public Site {
   // The gradient of an output, dense, and zeros if none flowed.
   Value operator[](const Output& output) const { return of(output, 0); }
   Value of(const Output& output, int64_t index) const;
-  bool flowed(const Output& output) const { return static_cast<bool>(incoming[output.slot]); }
+  bool flowed(const Output& output) const { return static_cast<bool>(incoming[output_position(output)]); }
 
   const Value& saved(const Input& input, int64_t index = 0) const { return args[position(input) + index]; }
-  const Value& saved(const Output& output) const { return results[output.slot]; }
+  const Value& saved(const Output& output) const { return results[output_position(output)]; }
   bool wants(const Input& input, int64_t index = 0) const { return wanted[position(input) + index]; }
 
   void set(const Input& input, Value gradient, int64_t index = 0) {
@@ -39,7 +39,7 @@ class Grad : public Site {
   void set_rows(const Input& input, Gradient rows) { outgoing[position(input)] = std::move(rows); }
   // Hands the output's gradient on as it is, sparse or not.
   void pass(const Input& input, const Output& output, int64_t index = 0) {
-    outgoing[position(input) + index] = incoming[output.slot + index];
+    outgoing[position(input) + index] = incoming[output_position(output) + index];
   }
   // For an input that was broadcast. `gradient` is called only if it is wanted.
   void set_broadcast(const Input& input, FunctionRef<Value()> gradient) {

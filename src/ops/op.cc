@@ -44,13 +44,16 @@ Arg::Arg(std::vector<const Arg*>& siblings, std::string_view name, ArgType type,
 
 Input::Input(Op* op, std::string_view name, ArgType type, AttrDef* length) : Arg(op->inputs, name, type, length) {
   op->input_lists += length != nullptr;
+  for (const Arg* other : op->inputs) op->uneven |= length && other->length && other->length != length;
   for (AttrDef* determined : {type.attr, length}) {
     if (determined && determined->source < 0) determined->source = slot;
   }
 }
 
-Output::Output(Op* op, std::string_view name, ArgType type, AttrDef* length) : Arg(op->outputs, name, type, length) {
-  op->output_lists += length != nullptr;
+Output::Output(Op* op, std::string_view name, ArgType type, AttrDef* length) : Arg(op->outputs, name, type, length) {}
+
+Path::Path(Op* op, std::string_view name, Access access) : Input(op, name, DType::String), access(access) {
+  op->paths.push_back(this);
 }
 
 Variable::Variable(Op* op, std::string_view name, ArgType holds, Access access)

@@ -72,7 +72,7 @@ struct Arg {
 
   std::string_view name;
   ArgType type;
-  AttrDef* length;  // null unless it is a list. An op's input lists all have one length, and so do its output lists.
+  AttrDef* length;  // null unless it is a list
   int slot, lists_before = 0;
 };
 
@@ -101,6 +101,13 @@ struct Variable : Input {
   Variable(Op* op, std::string_view name, ArgType holds, Access access);
 
   ArgType holds;
+  Access access;
+};
+
+// A string input that names files, which a loaded model may not choose freely. `access` is Read or Write.
+struct Path : Input {
+  Path(Op* op, std::string_view name, Access access);
+
   Access access;
 };
 
@@ -148,7 +155,9 @@ class Op {
   std::vector<const AttrDef*> attrs;
   std::vector<const Arg*> inputs, outputs;
   std::vector<const Variable*> variables;
-  int input_lists = 0, output_lists = 0;
+  std::vector<const Path*> paths;
+  int input_lists = 0;
+  bool uneven = false;  // its input lists can differ in length, so whoever applies it must set their attributes
   Attrs defaults;
 
  protected:

@@ -6,7 +6,7 @@
 namespace ef {
 namespace {
 
-constexpr int64_t kMaxOutputs = 1 << 20;
+constexpr int64_t kMaxListLength = 1 << 20;
 
 [[noreturn]] void wrong_dtype(const Site& site, const Arg& arg, DType got, DType wanted) {
   const AttrDef* attr = arg.type.attr;
@@ -95,17 +95,29 @@ DType Site::dtype(const Arg& arg, int64_t index) const {
   return attr->source < 0 ? attrs[attr->slot].as<DTypes>()[index] : input(*op.inputs[attr->source], index).dtype();
 }
 
-int64_t Site::output_list_length() const {
-  for (const Arg* output : op.outputs) {
-    const AttrDef* length = output->length;
-    if (!length) continue;
-    if (length->source >= 0) return list_length_;
-    if (length->kind == AttrKind::TypeList) return std::ssize(attrs[length->slot].as<DTypes>());
-    auto count = attrs[length->slot].as<int64_t>();
-    if (count > kMaxOutputs) fail(*length, "is {}, but an op may have at most {} outputs", count, kMaxOutputs);
-    return count;
-  }
-  return 1;
+int64_t Site::stated_length(const AttrDef& length) const {
+  const AttrValue& value = attrs[length.slot];
+  if (value.kind() == AttrKind::Unset) return 0;
+  int64_t count = length.kind == AttrKind::TypeList ? std::ssize(value.as<DTypes>()) : value.as<int64_t>();
+  if (count > kMaxListLength) fail(length, "is {}, but a list may have at most {} tensors", count, kMaxListLength);
+  return count;
+}
+
+int64_t Site::output_count(const Arg& output) const {
+  if (!output.length) return 1;
+  return output.length->source >= 0 ? count(*op.inputs[output.length->source]) : stated_length(*output.length);
+}
+
+int64_t Site::after_lists(const Arg& input) const {
+  int64_t position = 0;
+  for (const Arg* earlier : std::span(op.inputs).first(input.slot)) position += count(*earlier);
+  return position;
+}
+
+int64_t Site::after_output_lists(const Arg& output) const {
+  int64_t position = 0;
+  for (const Arg* earlier : std::span(op.outputs).first(output.slot)) position += output_count(*earlier);
+  return position;
 }
 
 const Dims& Contract::operator[](const Variable& variable) const {
@@ -202,11 +214,6 @@ Tensor Call::take(int64_t position) const {
   return *inputs[position];
 }
 
-int64_t Call::place(const Output& output, int64_t index) const {
-  if (output.lists_before == 0) return output.slot + index;
-  return output.slot + index + output.lists_before * (specs.size() - std::ssize(op.outputs)) / op.output_lists;
-}
-
 const Tensor& Call::out(const Output& output, int64_t index) {
   int64_t i = place(output, index);
   return outputs[i] = Tensor::empty(specs[i].dtype, specs[i].dims);
@@ -283,7 +290,7 @@ Specs unchecked_specs(const Site& site) {
   for (const Arg* output : site.op.outputs) {
     const AttrDef* attr = output->type.attr;
     bool from_input = attr && attr->source >= 0;
-    for (int64_t i = 0, count = output->length ? site.output_list_length() : 1; i < count; ++i) {
+    for (int64_t i = 0, count = site.output_count(*output); i < count; ++i) {
       // What the attribute says wins, since the input that should agree with it may be the fault.
       bool stated = from_input && site.attrs[attr->slot].kind() == AttrKind::Type;
       specs.emplace_back(stated ? site.attrs[attr->slot].as<DType>() : site.dtype(*output, i), Dims::unranked());

@@ -25,12 +25,18 @@ class Site {
   // The dtype that the signature gives to item `index` of an argument.
   DType dtype(const Arg& arg, int64_t index) const;
 
-  int64_t position(const Arg& input) const { return input.slot + input.lists_before * (list_length_ - 1); }
-  int64_t count(const Arg& input) const { return input.length ? list_length_ : 1; }
+  // Where an argument starts among all the inputs or outputs, and how many tensors it has.
+  int64_t position(const Arg& input) const { return input.lists_before ? after_lists(input) : input.slot; }
+  int64_t count(const Arg& input) const {
+    return !input.length ? 1 : op.uneven ? stated_length(*input.length) : list_length_;
+  }
+  int64_t output_position(const Arg& output) const {
+    return output.lists_before ? after_output_lists(output) : output.slot;
+  }
+  int64_t output_count(const Arg& output) const;
+
   const Tensor& input(const Arg& arg, int64_t index = 0) const { return *inputs[position(arg) + index]; }
-  Inputs list(const InputList& arg) const { return inputs.subspan(position(arg), list_length_); }
-  // The length of the output lists.
-  int64_t output_list_length() const;
+  Inputs list(const InputList& arg) const { return inputs.subspan(position(arg), count(arg)); }
 
   // Raises InvalidArgument: "<op>: <argument> <text>".
   template <class... Args>
@@ -55,6 +61,10 @@ class Site {
   std::string_view name;  // the node's, if any
 
  private:
+  int64_t stated_length(const AttrDef& length) const;
+  int64_t after_lists(const Arg& input) const;
+  int64_t after_output_lists(const Arg& output) const;
+
   int64_t list_length_ = 1;
 };
 
@@ -104,7 +114,7 @@ class Contract : public Site {
 
   // Outputs are set in order, a list's one item at a time.
   Spec& set(const Output& output, const Dims& dims) {
-    return specs_.emplace_back(dtype(output, specs_.size() - output.slot), dims);
+    return specs_.emplace_back(dtype(output, specs_.size() - output_position(output)), dims);
   }
   void set_value(const Output& output, Tensor value) { set(output, value.dims()).value = std::move(value); }
   // The output has the shape of `like`, and holds what it holds.
@@ -144,7 +154,7 @@ class Call : public Site {
   Tensors& outputs;
 
  private:
-  int64_t place(const Output& output, int64_t index) const;
+  int64_t place(const Output& output, int64_t index) const { return output_position(output) + index; }
 
   const bool* donated_;
 };

@@ -163,7 +163,7 @@ struct Unpack final : Op {
       }
       dims.erase(along);
     }
-    for (int64_t i = c.output_list_length(); i > 0; --i) c.set(output, dims);
+    for (int64_t i = c.output_count(output); i > 0; --i) c.set(output, dims);
   }
   void cpu(Call& k) const override {
     const Tensor& whole = k[value];
@@ -188,7 +188,7 @@ struct Splitting : Op {
 
   // `sizes` gives each part's size from the axis's.
   void set_parts(Contract& c, const Input& value, const Input& split_dim, FunctionRef<Ints(int64_t)> sizes) const {
-    int64_t count = c.output_list_length();
+    int64_t count = c.output_count(output);
     const Dims& dims = c[value];
     auto named = c.scalar_int(split_dim);
     if (!dims.ranked() || !named) {

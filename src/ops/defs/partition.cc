@@ -33,7 +33,7 @@ struct DynamicPartition final : Op {
 
   void contract(Contract& c) const override {
     Dims dims = Dims{kUnknown} + slice_shape(c, data, partitions);
-    for (int64_t i = c.output_list_length(); i > 0; --i) c.set(outputs, dims);
+    for (int64_t i = c.output_count(outputs); i > 0; --i) c.set(outputs, dims);
   }
   void cpu(Call& k) const override {
     const Tensor owned = k[partitions].owned();
