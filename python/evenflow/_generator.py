@@ -11,6 +11,7 @@ from evenflow._graph import init_scope
 from evenflow._namespace import lacks
 from evenflow._sampling import Algorithm, algorithm_id
 from evenflow._tensor import TensorLike
+from evenflow._trackable import Trackable
 from evenflow._variable import Variable
 
 _WORDS = 3  # two of counter, then the key
@@ -43,7 +44,7 @@ def create_rng_state(seed: Any, alg: Any) -> Tensor:
     return ops.ConcatV2([np.zeros(_WORDS, np.int64), ops.Reshape(_words(seed), [-1])[:_WORDS]], 0)[-_WORDS:]
 
 
-class Generator:
+class Generator(Trackable):
     """A random stream whose state is a variable, so that it can be seeded, split and saved.
 
     >>> Generator.from_seed(1).uniform([2], 0, 10, "int32").numpy().tolist()
@@ -59,7 +60,7 @@ class Generator:
         if not isinstance(state, Variable):
             state = Variable(_words(state), trainable=False, name="StateVar")
         state.shape.assert_is_compatible_with([_WORDS])
-        self.state: Variable = state
+        self.state: Variable = self._track_trackable(state, "_state_var")
 
     @classmethod
     def from_state(cls, state: Any, alg: Any) -> Self:

@@ -9,10 +9,11 @@ from typing import Any
 
 from evenflow import nest
 from evenflow._graph import get_current_name_scope, name_scope
+from evenflow._trackable import AutoTrackable
 from evenflow._variable import Variable
 
 
-class Module:
+class Module(AutoTrackable):
     """A named container that finds the variables and other modules among its attributes.
 
     >>> class Scale(Module):
@@ -58,8 +59,9 @@ class Module:
         waiting = collections.deque([self])
         while waiting:
             attributes = vars(waiting.popleft())
+            names = sorted(name for name in attributes if not name.startswith("_self_"))
             children = []
-            for leaf in nest.flatten([attributes[name] for name in sorted(attributes)], expand_composites=True):
+            for leaf in nest.flatten([attributes[name] for name in names], expand_composites=True):
                 if isinstance(leaf, Module | Variable) and id(leaf) not in found:
                     found[id(leaf)] = leaf
                     children += [leaf] if isinstance(leaf, Module) else []

@@ -4,7 +4,7 @@ import contextlib
 import enum
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, Self
 
 from evenflow import _core
@@ -14,6 +14,7 @@ from evenflow._indexed_slices import IndexedSlices
 from evenflow._namespace import lacks
 from evenflow._shape import TensorShape
 from evenflow._tensor import CPU, Reference, TensorLike, numpy_text
+from evenflow._trackable import Trackable
 from evenflow.errors import InvalidArgumentError
 
 
@@ -63,7 +64,7 @@ def _initial_tensor(initial_value: Any, dtype: Any) -> Tensor:
         raise ValueError(f"A variable's initial value cannot depend on a function's arguments: {error}") from None
 
 
-class Variable(_core.VariableBase):
+class Variable(_core.VariableBase, Trackable):
     """A tensor that can be assigned to. Each operation on it is atomic, and a value once read never changes.
 
     >>> count = Variable(1)
@@ -253,6 +254,24 @@ class Variable(_core.VariableBase):
         """Lowers the slices at `indices` to at most `updates`."""
         ops.ResourceScatterNdMin(self, indices, convert_to_tensor(updates, self.dtype), name=name)
         return self
+
+    def _serialize_to_tensors(self) -> dict[str, Any]:
+        return {"VARIABLE_VALUE": self.read_value()}
+
+    def _restore_from_tensors(self, restored_tensors: dict[str, Tensor]) -> Any:
+        return self._restorer(restored_tensors)()
+
+    def _restorer(self, tensors: dict[str, Tensor]) -> Callable[[], Any]:
+        value = tensors["VARIABLE_VALUE"]
+        if value.dtype is not self.dtype:
+            message = f"Variable '{self.name}' holds {self.dtype.name}, but the saved value is {value.dtype.name}."
+            raise InvalidArgumentError(None, None, message)
+        if not self.shape.is_compatible_with(value.shape):
+            raise ValueError(
+                f"Received incompatible tensor with shape {value.shape} when attempting to restore variable with "
+                f"shape {self.shape} and name {self.name}."
+            )
+        return lambda: ops.AssignVariableOp(self, value)
 
     def __getitem__(self, key: Any) -> Tensor:
         """A slice of the value, with an `assign` method that writes to that part of the variable."""

@@ -7,14 +7,10 @@ from typing import Any
 
 from evenflow import _core
 from evenflow._concrete import ConcreteFunction
-from evenflow._namespace import fallback, lacks
+from evenflow._namespace import lacks
 from evenflow._spec import TensorSpec
 from evenflow._variable import Variable
 from evenflow.errors import InvalidArgumentError
-
-SERVING = "serve"
-TRAINING = "train"
-DEFAULT_SERVING_SIGNATURE_DEF_KEY = "serving_default"
 
 
 class _UserObject:
@@ -137,6 +133,3 @@ def load(export_dir: str | os.PathLike[str], tags: Any = None, options: None = N
     if isinstance(root, _UserObject):
         vars(root).setdefault("tensorflow_version", model.tensorflow_version)
     return root
-
-
-__getattr__ = fallback(__name__)
