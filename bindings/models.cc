@@ -67,10 +67,6 @@ void bind_models(nb::module_& module) {
                  places.emplace_back(edge.node, edge.output);
                return places;
              });
-  module.def("graph_descriptor", [] {
-    std::string descriptor = io::graph_descriptor();
-    return nb::bytes(descriptor.data(), descriptor.size());
-  });
 }
 
 }  // namespace ef::python

@@ -19,6 +19,7 @@ NB_MODULE(_core, module) {
   bind_conversions(module);
   bind_tensors(module);
   bind_dlpack(module);
+  bind_files(module);
   bind_ops(module);
   bind_graphs(module);
   bind_functions(module);

@@ -85,6 +85,7 @@ PyType_Slot slot(int id, Function* function) {
 void bind_tensors(nb::module_& module);
 void bind_conversions(nb::module_& module);
 void bind_dlpack(nb::module_& module);
+void bind_files(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_graphs(nb::module_& module);
 void bind_functions(nb::module_& module);

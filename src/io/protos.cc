@@ -1,11 +1,13 @@
 #include "io/protos.h"
 
 #include <google/protobuf/descriptor.pb.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include <algorithm>
 #include <cstring>
 
 #include "core/scalar.h"
+#include "io/bytes.h"
 
 namespace ef::io {
 namespace {
@@ -38,12 +40,33 @@ const auto& field_for(const proto::TensorProto& message) {
   // clang-format on
 }
 
+// Every length, and then every string.
+Tensor unpack_strings(std::string_view content, const Dims& dims) {
+  if (dims.count() > std::ssize(content)) invalid("{} bytes cannot hold strings of shape {}", content.size(), dims);
+  Tensor tensor = Tensor::empty(DType::String, dims);
+  Cursor lengths(content, "a string tensor"), strings = lengths;
+  for (int64_t i = 0; i < tensor.size(); ++i) strings.varint();
+  for (int64_t i = 0; i < tensor.size(); ++i) tensor.mutable_data<std::string>()[i] = strings.take(lengths.varint());
+  return tensor;
+}
+
+std::string short_name(const google::protobuf::MessageLite& message) {
+  std::string type(message.GetTypeName());
+  return type.substr(type.rfind('.') + 1);
+}
+
+void add_with_imports(const google::protobuf::FileDescriptor& file, std::vector<std::string>& files) {
+  for (int i = 0; i < file.dependency_count(); ++i) add_with_imports(*file.dependency(i), files);
+  google::protobuf::FileDescriptorProto message;
+  file.CopyTo(&message);
+  files.push_back(message.SerializeAsString());
+}
+
 }  // namespace
 
 void parse(google::protobuf::MessageLite& message, std::string_view bytes, std::string_view what) {
   if (bytes.size() > INT32_MAX || !message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
-    std::string type(message.GetTypeName());
-    fail(Code::DataLoss, "{} is truncated, corrupt, or not a {}", what, type.substr(type.rfind('.') + 1));
+    fail(Code::DataLoss, "{} is truncated, corrupt, or not a {}", what, short_name(message));
   }
 }
 
@@ -66,6 +89,7 @@ Tensor decode(const proto::TensorProto& message) {
   Dims dims = decode(message.tensor_shape());
   if (!dims.known()) invalid("a constant has the shape {}, which is not fully known", dims);
   const std::string& content = message.tensor_content();
+  if (!content.empty() && dtype == DType::String) return unpack_strings(content, dims);
   if (!content.empty() && (!kPlain.has(dtype) || multiply_sizes(dims.count(), size_of(dtype)) != std::ssize(content))) {
     invalid("a {} tensor of shape {} has {} bytes of content", dtype, dims, content.size());
   }
@@ -90,10 +114,45 @@ Tensor decode(const proto::TensorProto& message) {
   return tensor;
 }
 
-std::string graph_descriptor() {
-  google::protobuf::FileDescriptorProto file;
-  proto::GraphDef::descriptor()->file()->CopyTo(&file);
-  return file.SerializeAsString();
+proto::TensorShapeProto encode(const Dims& shape) {
+  proto::TensorShapeProto message;
+  message.set_unknown_rank(!shape.ranked());
+  for (int64_t size : shape) message.add_dim()->set_size(size);
+  return message;
+}
+
+proto::TensorProto encode(const Tensor& tensor) {
+  if (kHandle.has(tensor.dtype())) fail(Code::Unimplemented, "evenflow cannot serialize a {} tensor", tensor.dtype());
+  proto::TensorProto message;
+  message.set_dtype(encode(tensor.dtype()));
+  *message.mutable_tensor_shape() = encode(tensor.dims());
+  if (tensor.dtype() == DType::String) {
+    for (int64_t i = 0; i < tensor.size(); ++i) message.add_string_val(tensor.data<std::string>()[i]);
+  } else {
+    message.mutable_tensor_content()->assign(tensor.data(), tensor.bytes());
+  }
+  return message;
+}
+
+std::string serialize(const google::protobuf::MessageLite& message) {
+  size_t size = message.ByteSizeLong();
+  if (size > INT32_MAX) {
+    fail(Code::ResourceExhausted, "a {} would have {} bytes, but its format allows 2 GB", short_name(message), size);
+  }
+  std::string bytes(size, '\0');
+  google::protobuf::io::ArrayOutputStream array(bytes.data(), static_cast<int>(size));
+  google::protobuf::io::CodedOutputStream stream(&array);
+  stream.SetSerializationDeterministic(true);
+  message.SerializeWithCachedSizes(&stream);
+  stream.Trim();
+  return bytes;
+}
+
+std::vector<std::string> descriptors_for(const std::string& name) {
+  std::vector<std::string> files;
+  const auto* pool = google::protobuf::DescriptorPool::generated_pool();
+  if (const auto* file = pool->FindFileContainingSymbol("evenflow.proto." + name)) add_with_imports(*file, files);
+  return files;
 }
 
 }  // namespace ef::io
