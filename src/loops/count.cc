@@ -8,17 +8,11 @@
 #include "core/host.h"
 #include "core/scalar.h"
 #include "core/thread_pool.h"
+#include "loops/hash.h"
 #include "loops/reduce.h"
 
 namespace ef::loops {
 namespace {
-
-// One to one, so words with equal hashes are equal.
-uint64_t mix(uint64_t word) {
-  constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-  word *= kGoldenRatio;
-  return (word ^ word >> 32) * kGoldenRatio;
-}
 
 // An open-addressed table of the distinct items so far.
 class DistinctItems {

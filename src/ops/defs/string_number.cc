@@ -4,19 +4,13 @@
 #include <clocale>
 #include <cmath>
 #include <cstdio>
-#include <cstdlib>
 
 #include "core/scalar.h"
 #include "loops/elementwise.h"
-#include "ops/defs/text.h"
+#include "ops/defs/number_text.h"
 
 namespace ef {
 namespace {
-
-locale_t plain_locale() {
-  static const locale_t locale = newlocale(LC_ALL_MASK, "C", nullptr);
-  return locale;
-}
 
 // One of printf's conversions: `flag` is one of " +-0#", or none.
 struct Conversion {
@@ -143,25 +137,6 @@ struct AsString final : Op {
 };
 EF_OP(AsString);
 
-// False unless all of `text` is a number. A float too large or too small becomes an infinity or zero.
-template <class T>
-bool parse(std::string_view text, T& value) {
-  text = stripped(text);
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error == std::errc() && end == text.data() + text.size()) return true;
-  if constexpr (std::is_floating_point_v<T>) {
-    if (error == std::errc::invalid_argument) return false;
-    // It may be hexadecimal or out of range, both of which the C library reads.
-    std::string terminated(text);
-    char* stop = nullptr;
-    value = static_cast<T>(sizeof(T) == 4 ? strtof_l(terminated.c_str(), &stop, plain_locale())
-                                          : strtod_l(terminated.c_str(), &stop, plain_locale()));
-    return stop == terminated.data() + terminated.size();
-  }
-  return false;
-}
-
 struct StringToNumber final : Op {
   StringToNumber() : Op(kNoGradient) {}
 
@@ -175,7 +150,8 @@ struct StringToNumber final : Op {
     dispatch<kTypes>(k[out_type], [&]<class T>() {
       for_each_string(k[string_tensor], 0,
                       [numbers = k.out(output).mutable_data<T>()](std::string_view text, int64_t i) {
-                        if (!parse(text, numbers[i])) invalid("could not correctly convert string: {}", excerpt(text));
+                        if (!parse_number(text, numbers[i]))
+                          invalid("could not correctly convert string: {}", excerpt(text));
                       });
     });
   }

@@ -1,0 +1,196 @@
+#include "loops/row_map.h"
+
+#include <farmhash.h>
+
+#include <algorithm>
+#include <cstring>
+#include <random>
+
+#include "core/host.h"
+#include "core/thread_pool.h"
+#include "loops/hash.h"
+
+namespace ef::loops {
+namespace {
+
+constexpr int64_t kBatch = 64, kProbeCost = 16;
+
+// Unknown to whoever chose the keys, so that they cannot all want the same slot.
+uint64_t secret() {
+  static const uint64_t bits = [] {
+    std::random_device entropy;
+    return std::uniform_int_distribution<uint64_t>()(entropy);
+  }();
+  return bits;
+}
+
+// Strings are taken from `from`, so that this cannot fail.
+void move_row(const Tensor& to, int64_t i, const Tensor& from, int64_t j, int64_t width) {
+  if (to.dtype() == DType::String) {
+    std::string* first = from.mutable_data<std::string>() + j * width;
+    std::swap_ranges(first, first + width, to.mutable_data<std::string>() + i * width);
+  } else {
+    int64_t bytes = width * size_of(to.dtype());
+    std::memcpy(to.mutable_data() + i * bytes, from.data() + j * bytes, bytes);
+  }
+}
+
+Tensor movable(const Tensor& rows) { return rows.dtype() == DType::String ? rows.copy() : rows; }
+
+template <class Word>
+void collect_words(char* to, std::span<const char* const> sources) {
+  for (const char* source : sources) std::memcpy(to, source, sizeof(Word)), to += sizeof(Word);
+}
+
+void collect_rows(DType dtype, char* to, std::span<const char* const> sources, int64_t width) {
+  int64_t bytes = width * size_of(dtype);
+  if (bytes == 4) return collect_words<uint32_t>(to, sources);
+  if (bytes == 8) return collect_words<uint64_t>(to, sources);
+  for (const char* source : sources) copy_elements(dtype, to, source, width), to += bytes;
+}
+
+}  // namespace
+
+bool same_row(const Tensor& a, int64_t i, const Tensor& b, int64_t j, int64_t width) {
+  if (a.dtype() == DType::String) {
+    const std::string* first = a.data<std::string>() + i * width;
+    return std::equal(first, first + width, b.data<std::string>() + j * width);
+  }
+  int64_t bytes = width * size_of(a.dtype());
+  if (bytes == 8) return a.data<uint64_t>()[i] == b.data<uint64_t>()[j];
+  return std::memcmp(a.data() + i * bytes, b.data() + j * bytes, bytes) == 0;
+}
+
+RowMap::RowMap(DType key_dtype, int64_t key_width, DType value_dtype, int64_t value_width)
+    : key_width_(key_width),
+      value_width_(value_width),
+      exact_hashes_(key_dtype != DType::String && key_width == 1),
+      keys_(Tensor::empty(key_dtype, {0, key_width})),
+      values_(Tensor::empty(value_dtype, {0, value_width})) {
+  reserve(0);
+}
+
+Tensor RowMap::first_rows(const Tensor& rows, int64_t capacity) const {
+  Tensor copy = Tensor::empty(rows.dtype(), rows.dims().with(0, capacity));
+  copy_elements(rows.dtype(), copy.mutable_data(), rows.data(), size_ * rows.dims()[1]);
+  return copy;
+}
+
+void RowMap::reserve(int64_t entries) {
+  if (slots_ && entries <= keys_.dims()[0]) return;
+  int64_t capacity = std::max(entries, 2 * size_);
+  int bits = std::bit_width(static_cast<uint64_t>(2 * capacity) | 3);  // so that over half of the slots stay free
+  Tensor keys = first_rows(keys_, capacity), values = first_rows(values_, capacity);
+  Tensor memory = Tensor::zeros(DType::Int64, {int64_t{1} << bits, 2});
+  Slot* slots = memory.mutable_data<Slot>();
+  for (int64_t i = 0, count = slots_ ? slots_.size() / 2 : 0; i < count; ++i) {
+    const Slot& slot = slots_.data<Slot>()[i];
+    if (slot.ordinal == 0) continue;
+    uint64_t place = slot.hash >> (64 - bits);
+    while (slots[place].ordinal != 0) place = (place + 1) & (~uint64_t{0} >> (64 - bits));
+    slots[place] = slot;
+  }
+  keys_ = std::move(keys);
+  values_ = std::move(values);
+  slots_ = std::move(memory);
+  shift_ = 64 - bits;
+}
+
+void RowMap::hash_rows(uint64_t* hashes, const Tensor& keys, int64_t first, int64_t count) const {
+  auto fold = [&, width = key_width_, seed = secret()](const auto* elements, auto word_of) {
+    elements += first * width;
+    for (int64_t i = 0; i < count; ++i) {
+      uint64_t hash = mix(seed + word_of(*elements++));
+      for (int64_t j = 1; j < width; ++j) hash = mix(hash + word_of(*elements++));
+      hashes[i] = hash;
+    }
+  };
+  if (keys.dtype() == DType::Int32) return fold(keys.data<uint32_t>(), std::identity());
+  if (keys.dtype() == DType::Int64) return fold(keys.data<uint64_t>(), std::identity());
+  fold(keys.data<std::string>(),
+       [](std::string_view text) { return NAMESPACE_FOR_HASH_FUNCTIONS::Fingerprint64(text); });
+}
+
+inline RowMap::Slot& RowMap::slot_for(uint64_t hash, const Tensor& keys, int64_t row) const {
+  Slot* slots = slots_.mutable_data<Slot>();
+  for (uint64_t place = hash >> shift_;; place = (place + 1) & (~uint64_t{0} >> shift_)) {
+    Slot& slot = slots[place];
+    if (slot.ordinal == 0) return slot;
+    if (slot.hash == hash && (exact_hashes_ || same_row(keys_, slot.ordinal - 1, keys, row, key_width_))) return slot;
+  }
+}
+
+// Works a batch at a time, so that the cache misses of a large map overlap.
+template <class Visit>
+void RowMap::for_each_slot(const Tensor& keys, int64_t begin, int64_t end, const Visit& visit) const {
+  const Slot* slots = slots_.data<Slot>();
+  for (int64_t first = begin; first < end; first += kBatch) {
+    uint64_t hashes[kBatch];
+    int64_t count = std::min(kBatch, end - first), key_bytes = key_width_ * size_of(keys_.dtype());
+    hash_rows(hashes, keys, first, count);
+    for (int64_t i = 0; i < count; ++i) __builtin_prefetch(slots + (hashes[i] >> shift_));
+    for (int64_t i = 0; i < count && !exact_hashes_; ++i)
+      __builtin_prefetch(keys_.data() + std::max<int64_t>(slots[hashes[i] >> shift_].ordinal - 1, 0) * key_bytes);
+    for (int64_t i = 0; i < count; ++i) visit(slot_for(hashes[i], keys, first + i), hashes[i], first + i);
+  }
+}
+
+void RowMap::find(const Tensor& found, const Tensor& keys, const Tensor& defaults) const {
+  int64_t bytes = value_width_ * size_of(found.dtype()), default_step = defaults.size() > value_width_ ? bytes : 0;
+  int64_t cost = kProbeCost * (exact_hashes_ ? 1 : 3 * key_width_) + bytes / 4;
+  parallel_for(keys.size() / key_width_, cost, [&](int64_t begin, int64_t end) {
+    const char *sources[kBatch], *values = values_.data(), *fallback = defaults.data();
+    for (int64_t first = begin; first < end; first += kBatch) {
+      int64_t count = std::min(kBatch, end - first);
+      for_each_slot(keys, first, first + count, [&](const Slot& slot, uint64_t, int64_t row) {
+        sources[row - first] = slot.ordinal ? values + (slot.ordinal - 1) * bytes : fallback + row * default_step;
+      });
+      collect_rows(found.dtype(), found.mutable_data() + first * bytes, {sources, size_t(count)}, value_width_);
+    }
+  });
+}
+
+void RowMap::insert(const Tensor& keys, const Tensor& values) {
+  int64_t count = keys.size() / key_width_;
+  if (count * kProbeCost > kWorthSharing) before_long_work();
+  Tensor new_keys = movable(keys), new_values = movable(values);
+  reserve(size_ + count);
+  for_each_slot(keys, 0, count, [&](Slot& slot, uint64_t hash, int64_t row) {
+    if (slot.ordinal == 0) {
+      move_row(keys_, size_, new_keys, row, key_width_);
+      slot = {hash, ++size_};
+    }
+    move_row(values_, slot.ordinal - 1, new_values, row, value_width_);
+  });
+}
+
+// Later slots of the same run move back, if that takes them no further than their homes.
+void RowMap::release(Slot& slot) {
+  Slot* slots = slots_.mutable_data<Slot>();
+  uint64_t mask = ~uint64_t{0} >> shift_, hole = &slot - slots;
+  for (uint64_t place = (hole + 1) & mask; slots[place].ordinal != 0; place = (place + 1) & mask) {
+    uint64_t home = slots[place].hash >> shift_;
+    if (((place - home) & mask) >= ((place - hole) & mask)) slots[std::exchange(hole, place)] = slots[place];
+  }
+  slots[hole] = {};
+}
+
+void RowMap::remove(const Tensor& keys) {
+  int64_t count = keys.size() / key_width_;
+  if (count * kProbeCost > kWorthSharing) before_long_work();
+  for_each_slot(keys, 0, count, [&](Slot& slot, uint64_t, int64_t) {
+    if (slot.ordinal == 0) return;
+    // The last entry takes the freed row.
+    if (int64_t row = slot.ordinal - 1, last = size_ - 1; row != last) {
+      uint64_t hash = 0;
+      hash_rows(&hash, keys_, last, 1);
+      slot_for(hash, keys_, last).ordinal = slot.ordinal;
+      move_row(keys_, row, keys_, last, key_width_);
+      move_row(values_, row, values_, last, value_width_);
+    }
+    --size_;
+    release(slot);
+  });
+}
+
+}  // namespace ef::loops
