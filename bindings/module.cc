@@ -23,6 +23,7 @@ NB_MODULE(_core, module) {
   bind_ops(module);
   bind_graphs(module);
   bind_functions(module);
+  bind_checkpoints(module);
   bind_models(module);
   module.def("thread_count", ef::thread_count);
   module.def("set_thread_count", ef::set_thread_count);

@@ -89,6 +89,7 @@ void bind_files(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_graphs(nb::module_& module);
 void bind_functions(nb::module_& module);
+void bind_checkpoints(nb::module_& module);
 void bind_models(nb::module_& module);
 
 }  // namespace ef::python

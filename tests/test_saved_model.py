@@ -84,7 +84,7 @@ def test_gradients_flow_through_a_signature(saved):
 
 def test_what_evenflow_lacks_is_named_when_it_is_used(saved):
     loaded = tf.saved_model.load(saved[1])
-    with pytest.raises(tf.errors.UnimplementedError, match="LookupTableFindV2"):
+    with pytest.raises(tf.errors.UnimplementedError, match="lookup tables"):
         loaded.signatures["look_up"](word="a")
     with pytest.raises(tf.errors.UnimplementedError, match="restored functions"):
         loaded.count(1)

@@ -4,5 +4,5 @@ import logging
 
 
 def get_logger() -> logging.Logger:
-    """The logger named "tensorflow". evenflow itself logs nothing."""
+    """The logger named "tensorflow". evenflow logs only warnings to it."""
     return logging.getLogger("tensorflow")

@@ -10,6 +10,11 @@ from evenflow._core import Tensor
 CONTAINERS = (list, tuple, dict)
 
 
+def is_function(value: Any) -> bool:
+    """Whether the value is a `tf.function`, one that is bound to an instance, or a concrete function."""
+    return isinstance(value.func if isinstance(value, functools.partial) else value, _core.Dispatcher)
+
+
 class Trackable:
     """An object that is saved with its named children. It needs no `__init__` call.
 
@@ -49,7 +54,7 @@ class Trackable:
 
     def _handle_deferred_dependencies(self, name: str, trackable: Any) -> Any:
         """Finishes any restore that was waiting for a child of this name, and gives what to keep in its place."""
-        if name in self._self_deferred:
+        if name in self._self_deferred and isinstance(trackable, (Trackable, *CONTAINERS)):
             trackable = self._self_deferred[name](trackable)
             del vars(self)["_self_deferred"][name]
         return trackable
@@ -61,6 +66,10 @@ class Trackable:
     def _restore_from_tensors(self, restored_tensors: dict[str, Tensor]) -> Any:
         """Takes back what `_serialize_to_tensors` gave."""
         raise NotImplementedError(f"{type(self).__name__} saves tensors, but does not define _restore_from_tensors")
+
+    def _state_to_put_back(self) -> dict[str, Any]:
+        """What undoes `_restore_from_tensors`, if a later part of the same restore fails."""
+        return self._serialize_to_tensors()
 
     def _restorer(self, tensors: dict[str, Tensor]) -> Callable[[], Any]:
         """Checks saved state, changing nothing, and gives a step that restores it and cannot fail."""

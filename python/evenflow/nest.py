@@ -105,6 +105,8 @@ def pack_sequence_as(structure: Any, flat_sequence: Sequence[Any], expand_compos
 def _kind(structure: Any) -> Any:
     if isinstance(structure, Mapping):
         return Mapping
+    if isinstance(structure, list):
+        return list
     return (type(structure).__name__, structure._fields) if hasattr(structure, "_fields") else type(structure)
 
 

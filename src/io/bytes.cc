@@ -21,6 +21,13 @@ Crc32c& Crc32c::add(const void* data, int64_t bytes) {
 
 uint32_t Crc32c::masked() const { return std::rotr(~state_, 15) + 0xA282EAD8; }
 
+void append_varint(std::string& bytes, uint64_t value) {
+  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
+  bytes += static_cast<char>(value);
+}
+
+void append_fixed32(std::string& bytes, uint32_t value) { bytes.append(reinterpret_cast<const char*>(&value), 4); }
+
 std::string_view Cursor::take(uint64_t bytes) {
   if (bytes > rest.size()) corrupt("a record runs past its end");
   std::string_view taken = rest.substr(0, bytes);

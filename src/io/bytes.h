@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace ef::io {
@@ -15,6 +16,9 @@ class Crc32c {
  private:
   uint32_t state_ = ~0u;
 };
+
+void append_varint(std::string& bytes, uint64_t value);
+void append_fixed32(std::string& bytes, uint32_t value);
 
 // Reads from the front of some bytes. Running past their end raises DataLoss, naming `source`.
 class Cursor {

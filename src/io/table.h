@@ -1,3 +1,4 @@
+// Sorted string tables, the LevelDB format that indexes a checkpoint.
 #pragma once
 
 #include <map>
@@ -5,7 +6,10 @@
 
 namespace ef::io {
 
-// Reads the whole of a sorted string table, the LevelDB format that indexes a checkpoint, checking every block.
-std::map<std::string, std::string> read_table(const std::string& path);
+using Table = std::map<std::string, std::string>;
+
+// Checks every block.
+Table read_table(const std::string& path);
+std::string encode_table(const Table& table);
 
 }  // namespace ef::io

@@ -2,6 +2,18 @@
 
 from evenflow._namespace import fallback
 
-_DEFERRED: dict[str, str] = {}
+_DEFERRED = {
+    "Checkpoint": "train._checkpoint.Checkpoint",
+    "CheckpointOptions": "train._checkpoint.CheckpointOptions",
+    "CheckpointManager": "train._manager.CheckpointManager",
+    "list_variables": "train._reader.list_variables",
+    "load_checkpoint": "train._reader.load_checkpoint",
+    "load_variable": "train._reader.load_variable",
+    "checkpoints_iterator": "train._state.checkpoints_iterator",
+    "get_checkpoint_state": "train._state.get_checkpoint_state",
+    "latest_checkpoint": "train._state.latest_checkpoint",
+    "CheckpointView": "train._views.CheckpointView",
+    "TrackableView": "train._views.TrackableView",
+}
 
-__getattr__ = fallback(__name__, (), _DEFERRED)
+__getattr__ = fallback(__name__, ("experimental",), _DEFERRED)
