@@ -63,7 +63,7 @@ class AttrReader {
     return value.tensor.owned();
   }
   FunctionPtr function(nb::handle object) const {
-    nb::object closure = nb::getattr(object, "_closure", nb::none());
+    nb::object closure = nb::getattr(object, "_closure", object);
     if (!nb::isinstance<Closure>(closure)) refuse("a concrete function", object);
     return nb::cast<const Closure&>(closure).function;
   }

@@ -142,9 +142,16 @@ void bind_functions(nb::module_& module) {
   module.def("emit_if", [](const Value& condition, GraphHandle& then_graph, GraphHandle& else_graph) {
     return wrap_all(emit_if(condition, then_graph.graph, else_graph.graph));
   });
+  module.def("emit_case", [](const Value& index, const std::vector<GraphHandle>& branches) {
+    std::vector<Ref<Graph>> graphs;
+    graphs.reserve(branches.size());
+    for (const GraphHandle& branch : branches) graphs.push_back(branch.graph);
+    return wrap_all(emit_case(index, graphs));
+  });
   module.def("emit_while", [](GraphHandle& condition, GraphHandle& body, const std::vector<Value>& initial) {
     return wrap_all(emit_while(condition.graph, body.graph, Values(initial)));
   });
+  module.def("stand_in", [](const Value& like) { return stand_in(like.tensor.description()); });
   module.def("prune", prune_graph);
   bind_dispatcher(module);
 }

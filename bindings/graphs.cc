@@ -1,15 +1,12 @@
-// Graphs, the scopes that choose where ops go, and gradient tapes.
+// Graphs, and the scopes that choose where ops go.
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <algorithm>
-
 #include "attrs.h"
 #include "convert.h"
 #include "graph/replay.h"
-#include "graph/tape.h"
 #include "graph_handle.h"
 
 namespace ef::python {
@@ -107,6 +104,7 @@ void bind_graph(nb::module_& module) {
 // A context manager that sends this thread's ops to a graph, or with none, executes them.
 struct Scope {
   Context other;
+  bool keeps_tapes = true;  // those that are recording, if it is entered in its own graph
 };
 
 void bind_scopes(nb::module_& module) {
@@ -115,67 +113,15 @@ void bind_scopes(nb::module_& module) {
           "__init__",
           [](Scope* self, GraphHandle* handle) { new (self) Scope{{handle ? handle->graph : Ref<Graph>()}}; },
           nb::arg().none())
+      .def_static("here", [] { return Scope{context(), false}; })
+      .def_static("untaped", [] { return Scope{{context().builder}, false}; })
       .def("__enter__",
            [](Scope& self) {
-             if (self.other.builder.get() == context().builder.get()) self.other.recorders = context().recorders;
+             if (self.keeps_tapes && self.other.builder.get() == context().builder.get())
+               self.other.recorders = context().recorders;
              std::swap(self.other, context());
            })
       .def("__exit__", [](Scope& self, const nb::args&) { std::swap(self.other, context()); });
-}
-
-struct TapeHandle {
-  Ref<Tape> tape;
-};
-
-Values tape_values(nb::handle objects) {
-  Values values;
-  for (nb::handle object : objects) {
-    if (!object.is_none() && !is_tensor(object) && !is_variable(object)) {
-      raise(PyExc_TypeError, "a gradient's targets and sources must be tensors or variables, not {}", brief(object));
-    }
-    values.push_back(object.is_none() ? Value() : is_tensor(object) ? value_in(object) : handle_of(object));
-  }
-  return values;
-}
-
-// Each gradient is None, a tensor, or the three tensors of an IndexedSlices.
-nb::list gradient(TapeHandle& self, nb::handle targets, nb::handle sources, nb::handle seeds, bool keeps) {
-  Values ys = tape_values(targets), xs = tape_values(sources), weights = tape_values(seeds);
-  if (weights.empty()) weights.resize(ys.size());
-  if (weights.size() != ys.size())
-    raise(PyExc_ValueError, "there are {} output gradients for {} targets", weights.size(), ys.size());
-  std::vector<Gradient> gradients;
-  {
-    Running running;
-    gradients = self.tape->gradient(ys, xs, weights, keeps);
-  }
-  nb::list results;
-  for (Gradient& each : gradients) {
-    results.append(!each          ? nb::none()
-                   : each.indices ? nb::make_tuple(each.values, each.indices, each.dense_shape)
-                                  : wrap(std::move(each.values)));
-  }
-  return results;
-}
-
-void bind_tapes(nb::module_& module) {
-  nb::class_<TapeHandle>(module, "Tape")
-      .def("__init__",
-           [](TapeHandle* self, bool watches_variables) { new (self) TapeHandle{make<Tape>(watches_variables)}; })
-      .def("start", [](TapeHandle& self) { context().recorders.push_back(self.tape); })
-      .def("stop",
-           [](TapeHandle& self) {
-             auto& recorders = context().recorders;
-             auto* found = std::ranges::find(recorders, self.tape.get(), &Ref<Recorder>::get);
-             if (found != recorders.end()) recorders.erase(found - recorders.begin());
-           })
-      .def("watch",
-           [](TapeHandle& self, nb::handle object) {
-             if (is_tensor(object)) value_in(object).identify();
-             self.tape->watch(is_tensor(object) ? value_in(object) : handle_of(object));
-           })
-      .def("variables", [](TapeHandle& self) { return self.tape->variables(); })
-      .def("gradient", gradient);
 }
 
 }  // namespace
@@ -183,7 +129,6 @@ void bind_tapes(nb::module_& module) {
 void bind_graphs(nb::module_& module) {
   bind_graph(module);
   bind_scopes(module);
-  bind_tapes(module);
 }
 
 }  // namespace ef::python

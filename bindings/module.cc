@@ -1,7 +1,6 @@
 #include <nanobind/stl/string.h>
 
 #include "core/thread_pool.h"
-#include "loops/target.h"
 #include "python.h"
 
 NB_MODULE(_core, module) {
@@ -22,10 +21,10 @@ NB_MODULE(_core, module) {
   bind_files(module);
   bind_ops(module);
   bind_graphs(module);
+  bind_tapes(module);
   bind_functions(module);
   bind_checkpoints(module);
+  bind_callbacks(module);
   bind_models(module);
-  module.def("thread_count", ef::thread_count);
   module.def("set_thread_count", ef::set_thread_count);
-  module.def("simd_target", ef::loops::target_name);
 }

@@ -41,18 +41,23 @@ class Kept final : public Object {
   explicit Kept(nb::handle object) : object_(object.inc_ref().ptr()) {}
   ~Kept() override {
     if (!nb::is_alive()) return;
-    PyGILState_STATE state = acquire_or_park(PyGILState_Ensure);
-    Host* host = std::exchange(current_host, nullptr);
+    HoldingGil gil;
     Py_DECREF(object_);
-    current_host = host;
-    PyGILState_Release(state);
   }
+  nb::handle object() const { return object_; }
 
  private:
   PyObject* object_;
 };
 
 }  // namespace
+
+HoldingGil::HoldingGil() : state_(acquire_or_park(PyGILState_Ensure)), host_(std::exchange(current_host, nullptr)) {}
+
+HoldingGil::~HoldingGil() {
+  current_host = host_;
+  PyGILState_Release(state_);
+}
 
 void Running::before_long_work() {
   if (!released_) released_ = PyEval_SaveThread();
@@ -114,5 +119,7 @@ std::string_view text_of(nb::handle object) {
 }
 
 Ref<Object> keep_alive(nb::handle object) { return make<Kept>(object); }
+
+nb::handle kept(const Object& keeper) { return static_cast<const Kept&>(keeper).object(); }
 
 }  // namespace ef::python

@@ -35,6 +35,18 @@ class Running final : public Host {
   int64_t next_check_ = 0;
 };
 
+// Lets any thread run Python code for as long as it lives, wherever the runtime was.
+class HoldingGil {
+ public:
+  HoldingGil();
+  HoldingGil(const HoldingGil&) = delete;
+  ~HoldingGil();
+
+ private:
+  PyGILState_STATE state_;
+  Host* host_;
+};
+
 // Sets the Python exception for the C++ one in flight.
 void raise_in_python() noexcept;
 
@@ -76,6 +88,7 @@ inline bool is_text(nb::handle object) { return PyUnicode_Check(object.ptr()) ||
 
 // Keeps a Python object alive, and may be dropped on any thread.
 Ref<Object> keep_alive(nb::handle object);
+nb::handle kept(const Object& keeper);
 
 template <class Function>
 PyType_Slot slot(int id, Function* function) {
@@ -88,8 +101,10 @@ void bind_dlpack(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_graphs(nb::module_& module);
+void bind_tapes(nb::module_& module);
 void bind_functions(nb::module_& module);
 void bind_checkpoints(nb::module_& module);
+void bind_callbacks(nb::module_& module);
 void bind_models(nb::module_& module);
 
 }  // namespace ef::python

@@ -1,6 +1,6 @@
 """Conditionals and loops."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from evenflow import _core, nest
@@ -9,7 +9,7 @@ from evenflow._core import Tensor, convert_to_tensor, ops
 from evenflow._shape import TensorShape
 from evenflow._spec import TensorSpec
 from evenflow._tensor import TensorLike
-from evenflow._tracing import Trace, packer, spec_of
+from evenflow._tracing import Trace, packer, spec_of, traceable
 
 
 def _unwrapped(result: Any) -> Any:
@@ -46,16 +46,26 @@ def cond(
     if _core.executing_eagerly():
         return _unwrapped(true_fn() if pred else false_fn())
     pred = _scalar(pred)
-    yes, no = Trace("cond_true", true_fn, ()), Trace("cond_false", false_fn, ())
-    try:
-        nest.assert_same_structure(yes.outputs, no.outputs, check_types=False, expand_composites=True)
-    except ValueError as error:
-        raise TypeError(f"true_fn and false_fn must return the same structure. {error}") from None
-    dtypes = [[getattr(leaf, "dtype", None) for leaf in nest.flatten(side.outputs, True)] for side in (yes, no)]
-    if dtypes[0] != dtypes[1]:
-        raise TypeError(f"true_fn and false_fn must return the same dtypes, but return {dtypes[0]} and {dtypes[1]}.")
-    either = nest.map_structure(_covering, yes.outputs, no.outputs, check_types=False)
-    return _unwrapped(packer(either)(_core.emit_if(pred, yes.graph._native, no.graph._native)))
+    pred = pred != 0 if pred.dtype.is_integer else pred
+    branches = [Trace("cond_true", traceable(true_fn), ()), Trace("cond_false", traceable(false_fn), ())]
+    return _unwrapped(choose(pred, branches))
+
+
+def choose(selector: Tensor, branches: list[Trace]) -> Any:
+    """The results of the branch that an index picks, or of the first or the second if a condition holds or not."""
+    first, template = branches[0].outputs, branches[0].outputs
+    for other in (branch.outputs for branch in branches[1:]):
+        try:
+            nest.assert_same_structure(first, other, check_types=False, expand_composites=True)
+        except ValueError as error:
+            raise TypeError(f"The branches must return the same structure. {error}") from None
+        ours, theirs = ([getattr(leaf, "dtype", None) for leaf in nest.flatten(side, True)] for side in (first, other))
+        if ours != theirs:
+            raise TypeError(f"The branches must return the same dtypes, but return {ours} and {theirs}.")
+        template = nest.map_structure(_covering, template, other, check_types=False)
+    graphs = [branch.graph._native for branch in branches]
+    indexed = selector.dtype.is_integer
+    return packer(template)(_core.emit_case(selector, graphs) if indexed else _core.emit_if(selector, *graphs))
 
 
 def _as_state(result: Any, loop_vars: Any) -> Any:
@@ -94,25 +104,41 @@ def _invariants(loop_vars: Any, shape_invariants: Any) -> Any:
     return nest.pack_sequence_as(loop_vars, list(map(invariant, values, shapes)))
 
 
-def _traced_loop(test: Callable[..., Any], step: Callable[..., Any], loop_vars: Any, shape_invariants: Any) -> Any:
+def _kept_to(invariant: Any, result: Any, label: str) -> Any:
+    """What an iteration leaves in a loop variable, checked now, or if its shape is not known, when the loop runs."""
+    ours, theirs = ([getattr(leaf, "dtype", None) for leaf in nest.flatten(side, True)] for side in (invariant, result))
+    if ours != theirs:
+        raise TypeError(f"{label} enters the loop as {invariant!r}, but is {result!r} after one iteration.")
+    if not (isinstance(invariant, TensorSpec) or composite_spec(invariant)):
+        return result
+    if not invariant.shape.is_compatible_with(result.shape):
+        raise ValueError(
+            f"{label} enters the loop with shape {invariant.shape}, but has shape {result.shape} after one iteration. "
+            "To let it vary, give `shape_invariants` to tf.while_loop or tf.autograph.experimental.set_loop_options."
+        )
+    vaguer = isinstance(result, Tensor) and not result.shape.is_subtype_of(invariant.shape)
+    return ops.EnsureShape(result, invariant.shape) if vaguer else result
+
+
+def traced_loop(
+    test: Callable[..., Any],
+    step: Callable[..., Any],
+    loop_vars: Any,
+    shape_invariants: Any,
+    labels: Sequence[str] | None = None,
+) -> Any:
+    """Adds a loop to the graph. `labels` name the leaves of `loop_vars` in errors."""
     specs = _invariants(loop_vars, shape_invariants)
+    flat = nest.flatten(specs)
+
+    def checked_step(*state: Any) -> Any:
+        results = nest.flatten(step(*state))
+        return nest.pack_sequence_as(
+            specs, list(map(_kept_to, flat, results, labels or ["A loop variable"] * len(flat)))
+        )
+
     condition = Trace("while_cond", lambda *state: _scalar(test(*state)), specs)
-    body = Trace("while_body", step, specs)
-    wholes = [
-        (spec, result)
-        for spec, result in zip(nest.flatten(specs), nest.flatten(body.outputs), strict=True)
-        if composite_spec(spec)
-    ]
-    for spec, result in [*zip(nest.flatten(specs, True), nest.flatten(body.outputs, True), strict=True), *wholes]:
-        if getattr(spec, "dtype", None) is not getattr(result, "dtype", None):
-            raise TypeError(f"A loop variable enters the loop as {spec!r}, but is {result!r} after one iteration.")
-        if spec is None or (composite_spec(spec) and spec.shape.is_compatible_with(result.shape)):
-            continue  # sparse and ragged operations often forget sizes that they keep
-        if not result.shape.is_subtype_of(spec.shape):
-            raise ValueError(
-                f"A loop variable enters the loop with shape {spec.shape}, but has shape {result.shape} after one "
-                "iteration. To let it vary, use the `shape_invariants` argument of tf.while_loop."
-            )
+    body = Trace("while_body", checked_step, specs)
     initial = [leaf for leaf in nest.flatten(loop_vars, True) if leaf is not None]
     template = nest.map_structure(_covering, body.outputs, specs, check_types=False)
     return packer(template)(_core.emit_while(condition.graph._native, body.graph._native, initial))
@@ -138,7 +164,7 @@ def while_loop(
         raise TypeError("while_loop(): cond and body must be callable.")
     if not isinstance(loop_vars, list | tuple) or not loop_vars:
         raise ValueError("loop_vars must be a list or tuple of at least one loop variable.")
-    loop_vars = nest.map_structure(_converted, loop_vars)
+    loop_vars, cond, body = nest.map_structure(_converted, loop_vars), traceable(cond), traceable(body)
 
     def step(*state: Any) -> Any:
         return nest.map_structure(_converted, _as_state(body(*state), loop_vars), loop_vars)
@@ -148,10 +174,10 @@ def while_loop(
         while (maximum_iterations is None or count < maximum_iterations) and cond(*state):
             state, count = step(*state), count + 1
     elif maximum_iterations is None:
-        state = _traced_loop(cond, step, loop_vars, shape_invariants)
+        state = traced_loop(cond, step, loop_vars, shape_invariants)
     else:
         limit = convert_to_tensor(maximum_iterations)
-        _, state = _traced_loop(
+        _, state = traced_loop(
             lambda count, state: (count < limit) & _scalar(cond(*state)),
             lambda count, state: (count + 1, step(*state)),
             (convert_to_tensor(0, limit.dtype), loop_vars),

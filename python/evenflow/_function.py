@@ -11,7 +11,7 @@ from evenflow import _core, nest
 from evenflow._arguments import is_alive, is_input, matching_inputs, spec_of_input, structure_key, weakened
 from evenflow._concrete import ConcreteFunction, Dispatcher
 from evenflow._spec import TensorSpec
-from evenflow._tracing import Trace, name_of
+from evenflow._tracing import Trace, autograph_scope, name_of, traceable
 from evenflow._variable import noting_new_variables
 
 
@@ -19,7 +19,11 @@ class Function(Dispatcher):
     """A Python function that is traced once for each kind of call, and run as a compiled plan."""
 
     def __init__(
-        self, python_function: Callable[..., Any], input_signature: Sequence[Any] | None, reduce_retracing: bool
+        self,
+        python_function: Callable[..., Any],
+        input_signature: Sequence[Any] | None,
+        reduce_retracing: bool,
+        autograph: bool = True,
     ) -> None:
         super().__init__()
         if not callable(python_function):
@@ -32,6 +36,7 @@ class Function(Dispatcher):
                 )
         functools.update_wrapper(self, python_function, updated=())
         self.python_function, self._reduce_retracing = python_function, reduce_retracing
+        self._autograph = autograph
         self.input_signature = None if input_signature is None else tuple(input_signature)
         self._signature = inspect.signature(python_function)
         self._traces: dict[Hashable, list[ConcreteFunction]] = {}
@@ -50,7 +55,7 @@ class Function(Dispatcher):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy starts with no traces."""
-        return Function, (self.python_function, self.input_signature, self._reduce_retracing)
+        return Function, (self.python_function, self.input_signature, self._reduce_retracing, self._autograph)
 
     def _bound_to(self, instance: Any) -> "Function":
         methods, key, unbound = self._methods, id(instance), self.python_function
@@ -58,10 +63,10 @@ class Function(Dispatcher):
 
         @functools.wraps(unbound)
         def method(*args: Any, **kwargs: Any) -> Any:
-            return unbound(owner(), *args, **kwargs)
+            return traceable(unbound)(owner(), *args, **kwargs)
 
         setattr(method, "__signature__", inspect.signature(functools.partial(unbound, None)))  # noqa: B010
-        return Function(method, self.input_signature, self._reduce_retracing)
+        return Function(method, self.input_signature, self._reduce_retracing, self._autograph)
 
     def _call_anew(self, key: bytes | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if _core.functions_run_eagerly():
@@ -130,7 +135,7 @@ class Function(Dispatcher):
 
         def run(*values: Any) -> Any:
             bound = inspect.BoundArguments(self._signature, dict(zip(described, values, strict=True)))  # type: ignore[arg-type]
-            return self.python_function(*bound.args, **bound.kwargs)
+            return traceable(self.python_function)(*bound.args, **bound.kwargs)
 
         described = {
             name: nest.map_structure(functools.partial(describe, name=name), value, expand_composites=True)
@@ -138,7 +143,7 @@ class Function(Dispatcher):
         }
         # Only the first trace may create variables, and it is then repeated to see that it does so only once.
         while True:
-            with noting_new_variables() as created:
+            with noting_new_variables() as created, autograph_scope(self._autograph):
                 trace = Trace(name_of(self.python_function), run, [*described.values()])
             self._tracing_count += 1
             if not created:
@@ -199,6 +204,10 @@ def function(
     >>> double([1, 2]).numpy().tolist()
     [2.0, 4.0]
     """
+    if experimental_autograph_options is not None:
+        from evenflow.autograph.experimental import _check_features
+
+        _check_features(experimental_autograph_options)
     relax = bool(reduce_retracing or experimental_relax_shapes)
-    decorate = functools.partial(Function, input_signature=input_signature, reduce_retracing=relax)
+    decorate = functools.partial(Function, input_signature=input_signature, reduce_retracing=relax, autograph=autograph)
     return decorate if func is None else decorate(func)

@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from evenflow import _core, dtypes, nest
-from evenflow._control_flow import cond, while_loop
+from evenflow._composite import CompositeTensor
+from evenflow._control_flow import choose, cond, while_loop
 from evenflow._core import Tensor, convert_to_tensor, ops
 from evenflow._spec import TensorSpec
 from evenflow._tensor import TensorLike
 from evenflow._tensor_array import TensorArray
+from evenflow._tracing import Trace, traceable
 
 Branch = Callable[[], Any]
 
@@ -24,17 +26,19 @@ def case(
     if not pred_fn_pairs and default is None:
         raise ValueError("case() needs at least one predicate, or a default.")
     predicates = [convert_to_tensor(predicate, dtypes.bool) for predicate, _ in pred_fn_pairs]
-    branches = [branch for _, branch in pred_fn_pairs]
+    branches = [traceable(branch) for _, branch in pred_fn_pairs]
     if predicates and (exclusive or default is None):
         holding = ops.Sum(ops.Cast(predicates, dtypes.int32), 0)
         allowed = (holding <= (1 if exclusive else len(predicates))) & (holding >= int(default is None))
         ops.Assert(allowed, ["the wrong number of conditions hold:", predicates], len(predicates))
-    last = default or branches.pop()
+    last = traceable(default) if default else branches.pop()
 
-    def choose(i: int) -> Any:
-        return last() if i == len(branches) else cond(predicates[i], lambda: [branches[i]()], lambda: [choose(i + 1)])
+    def first_from(i: int) -> Any:
+        return (
+            last() if i == len(branches) else cond(predicates[i], lambda: [branches[i]()], lambda: [first_from(i + 1)])
+        )
 
-    result = choose(0)
+    result = first_from(0)
     return result[0] if not strict and isinstance(result, list | tuple) and len(result) == 1 else result
 
 
@@ -50,33 +54,52 @@ def switch_case(
     index = convert_to_tensor(branch_index)
     if not index.dtype.is_integer:
         raise TypeError(f"`branch_index` must be an integer tensor, but has dtype {index.dtype!r}.")
-    index = ops.SelectV2(index < 0, len(branches) - 1, index)
-
-    def choose(low: int, high: int) -> Any:
-        if high - low == 1:
-            return branches[low]()
-        middle = (low + high) // 2
-        return cond(index < middle, lambda: [choose(low, middle)], lambda: [choose(middle, high)])
-
-    return choose(0, len(branches))
+    if _core.executing_eagerly():
+        return branches[int(index) if 0 <= index < len(branches) else -1]()
+    index = ops.Cast(ops.SelectV2((index < 0) | (index >= len(branches)), -1, index), dtypes.int32)
+    return choose(index, [Trace(f"branch_{i}", traceable(branch), ()) for i, branch in enumerate(branches)])
 
 
-class _Rows:
-    """A nest of tensors, to be taken one index of their first axis at a time."""
+def _indexable(rows: Any) -> Any:
+    if isinstance(rows, CompositeTensor):
+        return rows
+    tensor = convert_to_tensor(rows)
+    # Gathering gives a gradient that is only rows, which a loop adds up in linear time. This makes their sum dense.
+    return ops.Reshape(tensor, ops.Shape(tensor)) if tensor.dtype.is_floating or tensor.dtype.is_complex else tensor
+
+
+def _row_count(rows: Any) -> TensorLike:
+    if hasattr(rows, "nrows"):
+        return rows.nrows(dtypes.int32)
+    return ops.Shape(rows)[0] if isinstance(rows, Tensor) else ops.Cast(rows.dense_shape[0], dtypes.int32)
+
+
+def _row(rows: Any, index: TensorLike) -> Any:
+    if isinstance(rows, Tensor):
+        return ops.GatherV2(rows, index, 0)
+    if hasattr(rows, "nrows"):
+        return rows[index]
+    mine = ops.Where(rows.indices[:, 0] == ops.Cast(index, dtypes.int64))[:, 0]
+    return type(rows)(
+        ops.GatherV2(rows.indices, mine, 0)[:, 1:], ops.GatherV2(rows.values, mine, 0), rows.dense_shape[1:]
+    )
+
+
+class Rows:
+    """A nest of dense, ragged or sparse tensors, to be taken one index of their first axis at a time."""
 
     def __init__(self, elems: Any) -> None:
         self.structure = elems
-        self.tensors = [convert_to_tensor(each) for each in nest.flatten(elems)]
-        if not self.tensors or any(each.ndim == 0 for each in self.tensors):
+        self.tensors = [_indexable(each) for each in nest.flatten(elems)]
+        if not self.tensors or any(each.shape.rank == 0 for each in self.tensors):
             raise ValueError("`elems` must be one or more tensors, each with at least one axis.")
         length = self.tensors[0].shape[:1]
         for each in self.tensors:
             length = length.merge_with(each.shape[:1])
-        self.length = ops.Shape(self.tensors[0])[0] if length[0] is None else length[0]
-        self._arrays = [TensorArray(each.dtype, self.length).unstack(each) for each in self.tensors]
+        self.length = _row_count(self.tensors[0]) if length[0] is None else length[0]
 
     def __getitem__(self, index: TensorLike) -> Any:
-        return nest.pack_sequence_as(self.structure, [array.read(index) for array in self._arrays])
+        return nest.pack_sequence_as(self.structure, [_row(each, index) for each in self.tensors])
 
     def position(self, step: TensorLike, reverse: bool) -> TensorLike:
         return self.length - 1 - step if reverse else step
@@ -109,21 +132,21 @@ def map_fn(
     >>> map_fn(lambda row: row[::-1], convert_to_tensor([[1, 2], [3, 4]])).numpy().tolist()
     [[2, 1], [4, 3]]
     """
-    rows, signature = _Rows(elems), dtype if fn_output_signature is None else fn_output_signature
+    rows, signature = Rows(elems), dtype if fn_output_signature is None else fn_output_signature
     if signature is None:
         signature = nest.pack_sequence_as(elems, [each.dtype for each in rows.tensors])
     specs = [each if isinstance(each, TensorSpec) else TensorSpec(None, each) for each in nest.flatten(signature)]
     arrays = [TensorArray(s.dtype, rows.length, infer_shape=infer_shape, element_shape=s.shape) for s in specs]
     _, arrays = while_loop(
         lambda i, _: i < rows.length,
-        lambda i, arrays: (i + 1, _written(arrays, i, signature, fn(rows[i]))),
+        lambda i, arrays: (i + 1, _written(arrays, i, signature, traceable(fn)(rows[i]))),
         (0, arrays),
         back_prop=back_prop,
     )
     return _stacked(signature, arrays)
 
 
-def _start(rows: _Rows, initializer: Any, reverse: bool) -> tuple[int, Any]:
+def _start(rows: Rows, initializer: Any, reverse: bool) -> tuple[int, Any]:
     """The first step and accumulator. Without an initializer, the first slice is that."""
     if initializer is None:
         return 1, rows[rows.position(0, reverse)]
@@ -146,7 +169,7 @@ def scan(
     >>> scan(lambda total, x: total + x, convert_to_tensor([1, 2, 3])).numpy().tolist()
     [1, 3, 6]
     """
-    rows = _Rows(elems)
+    rows = Rows(elems)
     first, start = _start(rows, initializer, reverse)
     arrays = [
         TensorArray(each.dtype, rows.length, infer_shape=infer_shape, element_shape=each.shape if infer_shape else None)
@@ -156,7 +179,7 @@ def scan(
         arrays = _written(arrays, rows.position(0, reverse), start, start)
 
     def step(i: Tensor, accumulator: Any, arrays: list[TensorArray]) -> Any:
-        accumulator = fn(accumulator, rows[position := rows.position(i, reverse)])
+        accumulator = traceable(fn)(accumulator, rows[position := rows.position(i, reverse)])
         return i + 1, accumulator, _written(arrays, position, start, accumulator)
 
     return _stacked(
@@ -165,10 +188,10 @@ def scan(
 
 
 def _fold(fn: Callable[[Any, Any], Any], elems: Any, initializer: Any, back_prop: bool, reverse: bool) -> Any:
-    rows = _Rows(elems)
+    rows = Rows(elems)
     return while_loop(
         lambda i, _: i < rows.length,
-        lambda i, accumulator: (i + 1, fn(accumulator, rows[rows.position(i, reverse)])),
+        lambda i, accumulator: (i + 1, traceable(fn)(accumulator, rows[rows.position(i, reverse)])),
         _start(rows, initializer, reverse),
         back_prop=back_prop,
     )[1]

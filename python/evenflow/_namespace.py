@@ -1,9 +1,15 @@
 """What each public module does about names that it does not define."""
 
 import importlib
+import os
 import sys
+import time
 from collections.abc import Callable
 from typing import Any, NoReturn
+
+FOLDER = os.path.dirname(__file__) + os.sep
+"""Where evenflow's own code is."""
+IMPORTED_AT = time.time()
 
 
 def fallback(

@@ -84,32 +84,80 @@ class GradientTape:
         unconnected_gradients: UnconnectedGradients | str = UnconnectedGradients.NONE,
     ) -> Any:
         """The gradient of the sum of `target`, weighted by `output_gradients`, for each of `sources`, nested alike."""
-        if self._spent:
-            raise RuntimeError(
-                "A non-persistent GradientTape can only be used to compute one set of gradients (or jacobians)"
-            )
+        self._check_unspent()
         if target is None:
             raise TypeError("Argument `target` should be a list or nested structure of Tensors, but received None.")
-        zeros = unconnected_gradients is not UnconnectedGradients.NONE and (
-            UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
-        )
         targets, flat_sources = nest.flatten(target), nest.flatten(sources)
-        seeds = [] if output_gradients is None else _seeds(targets, nest.flatten(output_gradients))
-        if not self._persistent:
-            self.__exit__()
-            self._spent = True
-        gradients = self._tape.gradient(targets, flat_sources, seeds, self._persistent)
-        for i, gradient in enumerate(gradients):
-            if type(gradient) is tuple:
-                gradients[i] = IndexedSlices(*gradient)
-            elif gradient is None and zeros:
-                gradients[i] = ops.ZerosLike(flat_sources[i])
+        seeds = [] if output_gradients is None else seeds_like(targets, nest.flatten(output_gradients))
+        self._spend()
+        gradients = wrapped(
+            self._tape.gradient(targets, flat_sources, seeds, self._persistent), flat_sources, unconnected_gradients
+        )
         if type(sources) is list and all(a is b for a, b in zip(sources, flat_sources, strict=False)) and sources:
             return gradients
         return nest.pack_sequence_as(sources, gradients)
 
+    def jacobian(
+        self,
+        target: Any,
+        sources: Any,
+        unconnected_gradients: UnconnectedGradients | str = UnconnectedGradients.NONE,
+        parallel_iterations: int | None = None,
+        experimental_use_pfor: bool = True,
+    ) -> Any:
+        """The gradient of each element of `target`, for each of `sources`: the target's axes, then the source's."""
+        from evenflow._jacobians import jacobians
 
-def _seeds(targets: list[Any], weights: list[Any]) -> list[Tensor | None]:
+        found = jacobians(self, target, nest.flatten(sources), 0, unconnected_gradients, experimental_use_pfor)
+        return nest.pack_sequence_as(sources, found)
+
+    def batch_jacobian(
+        self,
+        target: Any,
+        source: Any,
+        unconnected_gradients: UnconnectedGradients | str = UnconnectedGradients.NONE,
+        parallel_iterations: int | None = None,
+        experimental_use_pfor: bool = True,
+    ) -> Any:
+        """The Jacobian of each row of `target` for that row of `source`, on which alone it must depend."""
+        from evenflow._jacobians import jacobians
+
+        if target.shape.rank in (0, 1) or source.shape.rank in (0, 1):
+            raise ValueError(
+                f"target and source need two axes or more, but have shapes {target.shape} and {source.shape}."
+            )
+        if not target.shape[:1].is_compatible_with(source.shape[:1]):
+            raise ValueError(
+                f"Need first dimension of target shape {target.shape} and source shape {source.shape} to match."
+            )
+        return jacobians(self, target, [source], 1, UnconnectedGradients.ZERO, experimental_use_pfor)[0]
+
+    def _check_unspent(self) -> None:
+        if self._spent:
+            raise RuntimeError(
+                "A non-persistent GradientTape can only be used to compute one set of gradients (or jacobians)"
+            )
+
+    def _spend(self) -> None:
+        if not self._persistent:
+            self.__exit__()
+            self._spent = True
+
+
+def wrapped(gradients: list[Any], sources: list[Any], unconnected: UnconnectedGradients | str) -> list[Any]:
+    """What the native side found, as TensorFlow gives it."""
+    zeros = (
+        unconnected is not UnconnectedGradients.NONE and UnconnectedGradients(unconnected) is UnconnectedGradients.ZERO
+    )
+    for i, gradient in enumerate(gradients):
+        if type(gradient) is tuple:
+            gradients[i] = IndexedSlices(*gradient)
+        elif gradient is None and zeros:
+            gradients[i] = ops.ZerosLike(sources[i])
+    return gradients
+
+
+def seeds_like(targets: list[Any], weights: list[Any]) -> list[Tensor | None]:
     if len(weights) != len(targets):
         raise ValueError(f"There are {len(weights)} output gradients for {len(targets)} targets.")
 

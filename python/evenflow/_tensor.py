@@ -151,8 +151,9 @@ class _Eager:
 
 def _needs_value(use: str) -> NoReturn:
     raise OperatorNotAllowedInGraphError(
-        f"{use} a symbolic `tf.Tensor` is not allowed: its value is not known while a function is traced, and evenflow "
-        "lacks AutoGraph. Use tf.cond or tf.while_loop."
+        f"{use} a symbolic `tf.Tensor` is not allowed: its value is not known while a function is traced. AutoGraph "
+        "converts `if`, `while` and `for` statements, unless it is turned off or the function's source cannot be read, "
+        "but not comprehensions, generators or constructors. Use tf.cond or tf.while_loop there."
     )
 
 

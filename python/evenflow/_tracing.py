@@ -1,7 +1,9 @@
 """Running Python code on symbolic tensors, to get its graph."""
 
+import contextlib
+import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from evenflow import _core, dtypes, nest
@@ -22,17 +24,52 @@ def name_of(function: Any) -> str:
     return getattr(function, "__name__", None) or type(function).__name__
 
 
-class Trace:
-    """The graph of `function(*arguments)`, with a parameter in place of each TensorSpec among the arguments."""
+class _Conversion(threading.local):
+    wanted = False
 
-    def __init__(self, name: str, function: Callable[..., Any], arguments: Any) -> None:
+
+_conversion = _Conversion()
+
+
+@contextlib.contextmanager
+def autograph_scope(wanted: bool) -> Iterator[None]:
+    """Says whether AutoGraph converts the functions that evenflow calls inside the block."""
+    outer, _conversion.wanted = _conversion.wanted, wanted
+    try:
+        yield
+    finally:
+        _conversion.wanted = outer
+
+
+def traceable(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A user's function as evenflow should call it now: converted, if a trace that wants that is under way."""
+    if not _conversion.wanted or _core.executing_eagerly():
+        return function
+    from evenflow.autograph._conversion import callee
+
+    return callee(function)
+
+
+class Trace:
+    """The graph of `function(*arguments)`, with a parameter in place of each TensorSpec among the arguments.
+
+    Unless it is to `finish`, the graph has no results yet, and `outputs` is whatever the function returned.
+    """
+
+    def __init__(self, name: str, function: Callable[..., Any], arguments: Any, finish: bool = True) -> None:
         self.graph = Graph._of(_core.Graph(name, True))
         if outer := current_graph():
             self.graph._outer = weakref.ref(outer)
         with self.graph.as_default():
             self.arguments = nest.map_structure(self._parameter, arguments, expand_composites=True)
             # The function gets containers of its own, which it may change.
-            outputs = function(*nest.map_structure(lambda leaf: leaf, self.arguments))
+            self.outputs = function(*nest.map_structure(lambda leaf: leaf, self.arguments))
+        if finish:
+            self.finish(self.outputs)
+
+    def finish(self, outputs: Any) -> None:
+        """Makes these the results."""
+        with self.graph.as_default():
             self.outputs = nest.map_structure(self._result, outputs, expand_composites=True)
 
     def _parameter(self, leaf: Any) -> Any:

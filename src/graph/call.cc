@@ -1,32 +1,23 @@
 // Function calls. A call is a composition of its body, so tapes see through it and plans inline it.
-#include "graph/control.h"
+#include "graph/differentiated.h"
 #include "graph/replay.h"
 
 namespace ef {
 namespace {
 
-struct FunctionCall final : Op {
-  FunctionCall() : Op(kNeverFolded) {}
-
-  Attr<DTypes> Tin{this, "Tin"}, Tout{this, "Tout"};
+struct FunctionCall final : Branching {
   InputList args{this, "args", Tin};
-  OutputList output{this, "output", Tout};
   Attr<FunctionPtr> f{this, "f"};
   // Hints for TensorFlow's own executor.
   Attr<std::string> config{this, "config", ""}, config_proto{this, "config_proto", ""};
   Attr<std::string> executor_type{this, "executor_type", ""};
 
-  void contract(Contract& c) const override {
-    c[f]->check_arguments(c.inputs);
-    check_results(Tout, c[Tout], *c[f]);
-    for (const Tensor& result : c[f]->results) c.set_like(output, result);
+  Functions branches(const Attrs& values) const override { return {values[f.slot].as<FunctionPtr>()}; }
+  void set_branches(Attrs& values, const Functions& functions) const override { values[f.slot] = functions[0]; }
+  const Function& taken(const Site& site) const override { return *site[f]; }
+  Values choose_again(const Grad&, Graphs graphs) const override {
+    return replay(*graphs[0], pointers_to(graphs[0]->captures));
   }
-  Effects effects(const Site& site) const override {
-    return std::ssize(site.inputs) == site[f]->parameters.size() ? site[f]->effects : Effects{.ordered = true};
-  }
-  void cpu(Call& k) const override { k[f]->call(k.inputs, false, k.outputs); }
-  bool expands(const Site&) const override { return true; }
-  void expand(Expansion& e) const override { e.results = replay(e[f]->graph(), e.args); }
 };
 EF_OP_AS(PartitionedCall, FunctionCall);
 EF_OP_AS(StatefulPartitionedCall, FunctionCall);

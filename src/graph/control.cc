@@ -2,19 +2,30 @@
 
 #include <algorithm>
 
-#include "graph/replay.h"
-#include "graph/tape.h"
 #include "loops/elementwise.h"
 
 namespace ef {
 
-void share_captures(Graph& a, Graph& b) {
-  for (const Value& capture : b.captures) a.edge_to(capture);
-  std::vector<Graph::Parameter> ordered;
-  for (const Value& capture : a.captures) ordered.push_back({b.edge_to(capture), !capture.symbolic()});
-  std::ranges::copy(ordered, b.parameters.end() - std::ssize(ordered));
-  b.captures = a.captures;
-  b.index_parameters();
+void share_captures(Graphs graphs) {
+  Graph& first = *graphs[0];
+  for (const Ref<Graph>& other : graphs.subspan(1)) {
+    for (const Value& capture : other->captures) first.edge_to(capture);
+  }
+  for (const Ref<Graph>& other : graphs.subspan(1)) {
+    std::vector<Graph::Parameter> ordered;
+    for (const Value& capture : first.captures) ordered.push_back({other->edge_to(capture), !capture.symbolic()});
+    std::ranges::copy(ordered, other->parameters.end() - std::ssize(ordered));
+    other->captures = first.captures;
+    other->index_parameters();
+  }
+  for (const Ref<Graph>& graph : graphs) graph->enclosed = true;
+}
+
+Value stand_in(const Tensor& like) {
+  if (kHandle.has(like.dtype())) return Tensor::handle(like.dtype(), {}, like.contents());
+  Ints sizes = like.dims();
+  std::ranges::replace(sizes, kUnknown, 0);
+  return emit<"Fill">({int_vector(sizes, DType::Int64), Value(Tensor::zeros(like.dtype(), {}))});
 }
 
 bool is_true(const Tensor& condition) {
@@ -33,44 +44,6 @@ DTypes result_dtypes(const Function& function) {
 void check_results(const AttrDef& attr, const DTypes& dtypes, const Function& function) {
   if (std::ranges::equal(dtypes, function.results, {}, {}, &Tensor::dtype)) return;
   throw_dtype_error(format("the results of function '{}' do not have the dtypes of {}", function.name, attr.name));
-}
-
-Differentiated::Differentiated(const Function& function, const Ints& sources, const Ints& seeded) {
-  const Graph& graph = function.graph();
-  auto tape = make<Tape>(false);
-  Tensors parameters, seeds;
-  Values watched, targets;
-  for (const Graph::Parameter& parameter : graph.parameters) parameters.push_back(graph.tensor(parameter.edge));
-  forward = trace(function.name, parameters, [&](const Values& arguments) {
-    for (int64_t position : sources) tape->watch(watched.emplace_back(arguments[position]));
-    context().recorders.push_back(tape);
-    return replay(graph, pointers_to(arguments));
-  });
-  for (int64_t position : seeded) {
-    const Tensor& result = targets.emplace_back(forward->value(forward->results[position])).tensor;
-    seeds.push_back(described(result).description());
-  }
-  backward = trace(function.name + "_gradient", seeds, [&](const Values& arguments) {
-    Values gradients;
-    for (const Gradient& gradient : tape->gradient(targets, watched, arguments, false)) {
-      connected.push_back(static_cast<bool>(gradient));
-      gradients.push_back(gradient ? gradient.dense() : zeros_like(watched[gradients.size()]));
-    }
-    return gradients;
-  });
-  residuals = std::exchange(backward->captures, {});
-}
-
-Values extend_node(const Grad& g, Attrs attrs, const Values& more_inputs) {
-  Values outputs = Graph::of(g.results[0]).extend(g.results[0].node, std::move(attrs), more_inputs);
-  for (const Ref<Recorder>& recorder : context().recorders) recorder->extend(outputs);
-  return outputs;
-}
-
-void set_gradient(Grad& g, int64_t position, Value gradient) {
-  const Dims& dims = described(*g.inputs[position]).dims();
-  if (gradient.symbolic() && gradient.dims().fits(dims)) Graph::of(gradient).refine(gradient, dims);
-  g.outgoing[position] = {std::move(gradient)};
 }
 
 }  // namespace ef

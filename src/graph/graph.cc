@@ -23,6 +23,12 @@ void fill_inferred_attrs(const Site& site, Attrs& attrs) {
   }
 }
 
+[[noreturn]] void out_of_scope(std::string message) {
+  Error error(Code::InvalidArgument, std::move(message));
+  error.while_tracing = true;
+  throw Error(std::move(error));
+}
+
 void add_once(std::vector<int32_t>& nodes, int32_t node) {
   if (node >= 0 && std::ranges::find(nodes, node) == nodes.end()) nodes.push_back(node);
 }
@@ -38,6 +44,7 @@ void Graph::emit(const Op& op, const Attrs& attrs, Args args, std::string_view n
 int32_t Graph::add_node(const Op& op, const Attrs& attrs, std::span<const Edge> inputs, std::string_view node_name) {
   if (finished) fail(Code::FailedPrecondition, "the graph of '{}' is finished, and takes no more ops", name);
   Node added{&op, attrs, std::string(node_name.empty() ? op.name : node_name), origin, SmallVector<Edge, 3>(inputs)};
+  if (kind != Kind::Plan && origin.line.empty() && current_line) added.origin.line = current_line();
   op.instantiate(added.attrs);
   derive(added);
   added.controls = controls;
@@ -125,11 +132,16 @@ Edge Graph::edge_to(const Value& value) {
   if (value.graph.get() == this) return {value.node, value.output};
   if (value.id == 0) return add_constant(value.tensor);
   if (auto known = captured_.find(value.id); known != captured_.end()) return known->second;
+  if (value.symbolic() && of(value).enclosed) {
+    const Node& source = of(value).node(value.node);
+    out_of_scope(
+        format("the tensor '{}' is out of scope: it was made inside '{}', and cannot be used outside. Return it, "
+               "assign it to a local variable, or collect it in a tf.TensorArray.\n  {}",
+               source.name, of(value).name, source.origin.line));
+  }
   if (kind != Kind::Function) {
-    if (!value.symbolic()) return captured_[value.id] = add_constant(value.tensor);
-    Error error(Code::InvalidArgument, "a tensor must be from the same graph as the op that uses it");
-    error.while_tracing = true;
-    throw Error(std::move(error));
+    if (value.symbolic()) out_of_scope("a tensor must be from the same graph as the op that uses it");
+    return captured_[value.id] = add_constant(value.tensor);
   }
   add_parameter(value.symbolic() ? value.tensor : value.tensor.owned(), "capture");
   parameters.back().bound = !value.symbolic();
@@ -186,9 +198,8 @@ std::string Graph::unique_name(const std::string& wanted) {
 }
 
 Edge Graph::source(Edge edge) const {
-  while (nodes_[edge.node].op->has(kAlias) && !nodes_[edge.node].op->has(kNoGradient)) {
-    edge = nodes_[edge.node].inputs[edge.output];
-  }
+  auto repeats = [](const Op& op) { return op.has(kAlias) && !op.has(kNoGradient) && !op.has(kNeverFolded); };
+  while (repeats(*nodes_[edge.node].op)) edge = nodes_[edge.node].inputs[edge.output];
   return edge;
 }
 

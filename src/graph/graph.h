@@ -13,10 +13,19 @@ struct Edge {
   bool operator==(const Edge&) const = default;
 };
 
+// Where a node was first written, for errors.
+struct Origin {
+  std::string function, line;
+};
+
+// Set by the host: describes the line of the user's program that this thread is running.
+inline std::string (*current_line)() = nullptr;
+
 struct Node {
   const Op* op;
   Attrs attrs;
-  std::string name, function;  // `function` is the one that it was first written in
+  std::string name;
+  Origin origin;
   SmallVector<Edge, 3> inputs;
   Values outputs;  // without their graph, which they would keep alive
   Effects effects;
@@ -38,7 +47,7 @@ class Graph : public Builder {
     bool bound;  // it stands for one eager tensor, so plans may treat it as a constant
   };
 
-  Graph(std::string name, Kind kind) : name(std::move(name)), kind(kind), origin(this->name) {}
+  Graph(std::string name, Kind kind) : name(std::move(name)), kind(kind), origin{this->name} {}
 
   void emit(const Op& op, const Attrs& attrs, Args args, std::string_view node_name, Values& values) override;
 
@@ -78,10 +87,12 @@ class Graph : public Builder {
   Values captures;  // what the last parameters stand for
 
   // These apply to the nodes that are added next.
-  std::string scope, origin;
+  std::string scope;
+  Origin origin;
   std::vector<int32_t> controls;
   bool defers_errors = false;  // a node whose contract fails is kept, to fail if it ever runs
   bool finished = false;
+  bool enclosed = false;  // it has become a branch, or a part of a loop
 
   void index_parameters();
 

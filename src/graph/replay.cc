@@ -3,10 +3,10 @@
 namespace ef {
 namespace {
 
-// Attributes new nodes to the function that they were written in.
+// Attributes new nodes to where they were first written.
 class OriginScope {
  public:
-  explicit OriginScope(Graph* graph) : graph_(graph), outer_(graph ? graph->origin : "") {}
+  explicit OriginScope(Graph* graph) : graph_(graph), outer_(graph ? graph->origin : Origin()) {}
   OriginScope(const OriginScope&) = delete;
   ~OriginScope() {
     if (graph_) graph_->origin = std::move(outer_);
@@ -14,7 +14,7 @@ class OriginScope {
 
  private:
   Graph* graph_;
-  std::string outer_;
+  Origin outer_;
 };
 
 // Carries over what tracing learnt beyond the contracts, and that the node was asked to run.
@@ -75,7 +75,7 @@ Values replay(const Graph& graph, std::span<const Edge> feeds, Args arguments, c
     const Node& node = graph.node(index);
     SmallVector<const Value*, 8> inputs;
     for (Edge input : node.inputs) inputs.push_back(&at(input));
-    if (target) target->origin = node.function;
+    if (target) target->origin = node.origin;
     Values outputs;
     apply(*node.op, node.attrs, inputs, outputs, node.name);
     if (outputs.size() < node.outputs.size()) invalid("node '{}' lacks some of its outputs", node.name);

@@ -51,7 +51,7 @@ bool Tape::follows(Args args) {
     if (variable && variable->trainable && watches_variables_) follow(*arg);
     any = any || followed_.contains(arg->id);
   }
-  return any;
+  return any && records_ops;
 }
 
 void Tape::record(const Op& op, const Attrs& attrs, Args args, const Values& results) {

@@ -24,6 +24,8 @@ class Tape final : public Recorder {
   // the tape lets go of each op's tensors as soon as it is past them.
   std::vector<Gradient> gradient(const Values& targets, const Values& sources, const Values& seeds, bool keeps);
 
+  bool records_ops = true;  // or else it only notes which variables are used
+
  private:
   struct Entry final : Object {
     Entry(const Op& op, Attrs attrs) : op(op), attrs(std::move(attrs)) {}

@@ -34,6 +34,4 @@ int64_t chosen_target() {
 
 void choose_target() { chosen_target(); }
 
-std::string target_name() { return hwy::TargetName(chosen_target()); }
-
 }  // namespace ef::loops

@@ -8,7 +8,6 @@ namespace ef::loops {
 
 // Call before the first dynamic dispatch.
 void choose_target();
-std::string target_name();
 
 // Tables hold loops by dtype. The baseline target fills every entry, and the chosen one replaces those it compiles.
 #define EF_FILL_TABLE(fill, table) \

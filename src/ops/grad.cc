@@ -1,11 +1,16 @@
 #include "ops/grad.h"
 
 namespace ef {
+namespace {
+
+Value coordinates(const Gradient& rows) {
+  return emit<"ExpandDims">({cast(rows.indices, rows.dense_shape.dtype()), Value(Tensor::scalar(-1))});
+}
+
+}  // namespace
 
 Value Gradient::dense() const {
-  if (!indices) return values;
-  Value rows = emit<"ExpandDims">({cast(indices, dense_shape.dtype()), Value(Tensor::scalar(-1))});
-  return emit<"ScatterNd">({rows, values, dense_shape});
+  return indices ? emit<"ScatterNd">({coordinates(*this), values, dense_shape}) : values;
 }
 
 Gradient operator+(const Gradient& a, const Gradient& b) {
@@ -13,7 +18,9 @@ Gradient operator+(const Gradient& a, const Gradient& b) {
     return {concat({a.values, b.values}), concat({a.indices, cast(b.indices, a.indices.dtype())}), a.dense_shape};
   }
   if (a.values.dtype() == DType::Variant) return {emit<"AddN">({a.values, b.values})};
-  return {a.dense() + b.dense()};
+  if (!a.indices && !b.indices) return {a.values + b.values};
+  const Gradient &whole = a.indices ? b : a, &rows = a.indices ? a : b;
+  return {emit<"TensorScatterAdd">({whole.values, coordinates(rows), rows.values})};
 }
 
 Value Grad::of(const Output& output, int64_t index) const {

@@ -65,7 +65,7 @@ class Plan::Lowering {
 
   void add_step(int32_t index) {
     const Node& node = flat_.node(index);
-    Step& step = plan_.steps_.emplace_back(Step{node.op, node.attrs, node.name, node.function});
+    Step& step = plan_.steps_.emplace_back(Step{node.op, node.attrs, node.name, node.origin});
     step.settled = node.settled;
     // An input that the step reads twice cannot be given away.
     for (Edge input : node.inputs)
@@ -130,7 +130,8 @@ void Plan::run(const Step& step, Tensor* slots) const try {
 } catch (Error& error) {
   if (!std::exchange(error.names_node, true)) {
     error.message += format("\n  at node '{}'", step.name);
-    if (!step.function.empty()) error.message += format(" in function '{}'", step.function);
+    if (!step.origin.function.empty()) error.message += format(" in function '{}'", step.origin.function);
+    if (!step.origin.line.empty()) error.message += format("\n  {}", step.origin.line);
   }
   throw;
 }

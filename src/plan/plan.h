@@ -26,7 +26,8 @@ class Plan final : public Function {
   struct Step {
     const Op* op;
     Attrs attrs;
-    std::string name, function;
+    std::string name;
+    Origin origin;
     SmallVector<Place, 4> inputs, outputs, released;  // `released` are the slots that no later step reads
     SmallVector<bool, 4> donated;
     Specs specs;

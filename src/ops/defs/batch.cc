@@ -6,7 +6,7 @@
 #include <list>
 
 #include "loops/copy.h"
-#include "ops/defs/rendezvous.h"
+#include "ops/defs/batching.h"
 #include "ops/grad.h"
 
 namespace ef {
@@ -32,48 +32,14 @@ std::vector<Piece> checked_pieces(const Call& k, const Input& batch_index, int64
   return pieces;
 }
 
-Tensor rows_of(const Tensor& batch, int64_t begin, int64_t end) {
-  return loops::extract(batch, loops::Region(batch.dims()).slice(0, begin, end - begin),
-                        batch.dims().with(0, end - begin));
-}
-
 Tensor no_rows(const Tensor& like) { return Tensor::empty(like.dtype(), like.dims().with(0, 0)); }
 
-// Padding repeats the first row, which is sure to be valid input.
-Tensor joined(std::vector<Tensor> parts, int64_t rows) {
-  int64_t filled = 0;
-  for (const Tensor& part : parts) filled += part.dims()[0];
-  if (filled < rows) {
-    const Tensor& sample = *std::ranges::find_if(parts, [](const Tensor& part) { return part.dims()[0] > 0; });
-    parts.push_back(loops::broadcast_to(rows_of(sample, 0, 1), sample.dims().with(0, rows - filled)));
-  }
-  Tensor batch = Tensor::empty(parts[0].dtype(), parts[0].dims().with(0, rows));
-  loops::concatenate(batch, pointers_to(parts), 0);
-  return batch;
-}
-
-struct Shared : Op {
-  Shared() : Op(kOrdered) {}
-
-  Attr<std::string> container{this, "container", ""}, shared_name{this, "shared_name", ""};
-
-  template <class State>
-  Rendezvous<State> meet(const Call& k) const {
-    return {k, k[container], k[shared_name]};
-  }
-};
-
-struct Batch final : Shared {
+struct Batch final : Batching {
   Attr<DTypes> T{this, "T"};
   InputList in_tensors{this, "in_tensors", T};
   OutputList batched_tensors{this, "batched_tensors", T};
   Output batch_index{this, "batch_index", DType::Int64}, id{this, "id", DType::Int64};
-  Count num_batch_threads{this, "num_batch_threads", 1}, max_batch_size{this, "max_batch_size", 1};
-  Attr<int64_t> max_enqueued_batches{this, "max_enqueued_batches", 10};  // none waits for a thread, so none queues up
-  Count batch_timeout_micros{this, "batch_timeout_micros", 0};
-  Attr<Ints> allowed_batch_sizes{this, "allowed_batch_sizes", {}};
   Attr<int64_t> grad_timeout_micros{this, "grad_timeout_micros"};
-  Attr<std::string> batching_queue{this, "batching_queue", ""};
 
   // A batch that is still taking callers. It lives on the stack of the first, who waits for the rest.
   struct Open {
@@ -88,32 +54,16 @@ struct Batch final : Shared {
   };
 
   void contract(Contract& c) const override {
-    const Ints& allowed = c[allowed_batch_sizes];
-    if (std::ranges::adjacent_find(allowed, std::greater_equal()) != allowed.end() ||
-        (!allowed.empty() && (allowed[0] < 1 || allowed.back() != c[max_batch_size]))) {
-      c.fail(allowed_batch_sizes, "is {}, but must increase up to max_batch_size, {}", allowed, c[max_batch_size]);
-    }
-    if (c.inputs.empty()) c.fail(in_tensors, "is empty");
-    int64_t rows = kUnknown;
-    for (const Tensor* tensor : c.inputs) {
-      c.require_rank_at_least(in_tensors, tensor->dims(), 1);
-      int64_t own = tensor->dims().ranked() ? tensor->dims()[0] : kUnknown;
-      if (!sizes_fit(rows, own)) c.fail(in_tensors, "have {} and {} rows, but must have equally many", rows, own);
-      rows = merge_sizes(rows, own);
-      c.set(batched_tensors, tensor->dims().with(0, kUnknown));
-    }
-    if (rows > c[max_batch_size]) c.fail(in_tensors, "have {} rows, but max_batch_size is {}", rows, c[max_batch_size]);
+    check_request(c, in_tensors, true);
+    for (const Tensor* tensor : c.inputs) c.set(batched_tensors, tensor->dims().with(0, kUnknown));
     c.set(batch_index, {kUnknown, 3});
     c.set(id, {});
   }
 
   // Requests that cannot be joined go to separate batches, so one caller's odd shape fails nobody else.
   bool can_join(const Open& batch, const Call& k) const {
-    auto alike = [](const Tensor* a, const Tensor* b) {
-      return a->dtype() == b->dtype() && a->dims().from(1) == b->dims().from(1);
-    };
     return !batch.closed && batch.first[batching_queue] == k[batching_queue] &&
-           std::ranges::equal(batch.first.inputs, k.inputs, alike);
+           alike_but_for_rows(batch.first.inputs, k.inputs);
   }
 
   void cpu(Call& k) const override {
@@ -139,13 +89,12 @@ struct Batch final : Shared {
     }
     k.set(id, Tensor::scalar(own_id));
     k.set(batch_index, Tensor::of_ints(DType::Int64, {own.index.size() / 3, 3}, own.index));
-    const Ints& allowed = k[allowed_batch_sizes];
-    int64_t padded = allowed.empty() || own.rows == 0 ? own.rows : *std::ranges::lower_bound(allowed, own.rows);
     for (int64_t i = 0; i < k.count(in_tensors); ++i) {
       std::vector<Tensor> parts;
       parts.reserve(own.requests.size() + 1);
       for (const Tensors& each : own.requests) parts.push_back(each[i]);
-      k.set(batched_tensors, parts.empty() ? no_rows(*k.inputs[i]) : joined(std::move(parts), padded), i);
+      k.set(batched_tensors, parts.empty() ? no_rows(*k.inputs[i]) : joined(std::move(parts), padded_size(k, own.rows)),
+            i);
     }
   }
 

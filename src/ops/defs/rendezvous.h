@@ -1,6 +1,7 @@
 // Where calls on different threads meet, by name.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <map>
@@ -37,22 +38,27 @@ class Rendezvous {
   State* operator->() const { return &place_->state; }
   void notify() const { place_->changed.notify_all(); }
 
-  // False if the deadline passes first. If the host cancels the wait, the lock is held again before that is thrown.
+  // False if the deadline passes first.
   template <class Ready>
   bool wait_until(Clock::time_point deadline, Ready ready) {
     constexpr auto kSlice = std::chrono::milliseconds(50);
     while (!place_->changed.wait_until(lock_, std::min(deadline, Clock::now() + kSlice), ready)) {
       if (Clock::now() >= deadline) return false;
-      lock_.unlock();
-      try {
-        check_interrupt();
-      } catch (...) {
-        lock_.lock();
-        throw;
-      }
-      lock_.lock();
+      unlocked([] { check_interrupt(); });
     }
     return true;
+  }
+
+  // The lock is held again afterwards, even if `work` throws.
+  void unlocked(FunctionRef<void()> work) {
+    lock_.unlock();
+    try {
+      work();
+    } catch (...) {
+      lock_.lock();
+      throw;
+    }
+    lock_.lock();
   }
 
  private:
