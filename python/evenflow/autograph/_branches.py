@@ -52,7 +52,14 @@ def if_(test: Any, yes: Block, no: Block, listed: Callable[[], list[Place]], jum
     if not is_staged(test):
         return yes() if test else no()
     places = listed()
-    before, outputs = _places.values_in(places), [place for place in places if place.is_read_after]
+    return staged_if(test, yes, no, places, [place for place in places if place.is_read_after], jumped)
+
+
+def staged_if(
+    test: Any, yes: Block, no: Block, places: list[Place], outputs: list[Place], jumped: Sequence[bool]
+) -> None:
+    """Each side starts with the same values in `places`, and the op gives those of `outputs`."""
+    before = _places.values_in(places)
 
     def side(block: Block) -> list[Any]:
         _places.put(places, before)

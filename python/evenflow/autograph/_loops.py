@@ -8,7 +8,7 @@ from evenflow import _core, dtypes
 from evenflow._core import SymbolicTensor, convert_to_tensor
 from evenflow._functional import Rows
 from evenflow._tensor import is_tensor
-from evenflow.autograph._branches import Block, and_, condition, either, if_, none_of
+from evenflow.autograph._branches import Block, and_, condition, either, none_of, staged_if
 from evenflow.autograph._builtins import iterates_in_graph, tensor_range
 from evenflow.autograph._places import Place, is_staged
 from evenflow.autograph._staged_loop import StagedLoop, Walk
@@ -61,7 +61,7 @@ def for_(items: Any, body: Body, listed: Listed, stops: Block, options: Block) -
         if going_on is True:
             body(item)
         elif isinstance(items, Sized):
-            if_(going_on, functools.partial(body, item), lambda: None, listed, (False, True))
+            staged_if(going_on, functools.partial(body, item), lambda: None, listed(), listed(), (False, True))
         else:
             raise NotImplementedError(
                 "A `break` or `return` that depends on a tensor needs a loop over a tensor or a dataset, or over "
