@@ -46,6 +46,30 @@ void bind_nodes(nb::class_<GraphHandle>& graphs) {
              if (!attr) raise(PyExc_ValueError, "Operation '{}' has no attr named '{}'.", node.name, name);
              return from_attr(*attr, node.attrs[attr->slot]);
            })
+      .def("node_varies",  // whether equal inputs may give other results, or it has effects
+           [](GraphHandle& self, int32_t i) {
+             const Node& node = node_at(self, i);
+             return node.op->has(kNeverFolded) || node.effects.must_run();
+           })
+      .def("apply_node",
+           [](GraphHandle& self, int32_t i, const std::vector<Value>& inputs) {
+             const Node& node = node_at(self, i);
+             Values results;
+             apply(*node.op, node.attrs, pointers_to(inputs), results);
+             return wrap_all(std::move(results));
+           })
+      .def("node_varies",  // whether equal inputs may give other results, or it has effects
+           [](GraphHandle& self, int32_t i) {
+             const Node& node = node_at(self, i);
+             return node.op->has(kNeverFolded) || node.effects.must_run();
+           })
+      .def("apply_node",
+           [](GraphHandle& self, int32_t i, const std::vector<Value>& inputs) {
+             const Node& node = node_at(self, i);
+             Values results;
+             apply(*node.op, node.attrs, pointers_to(inputs), results);
+             return wrap_all(std::move(results));
+           })
       .def("pin", [](GraphHandle& self, int32_t i) { node_at(self, i).pinned = true; });
 }
 
@@ -76,6 +100,11 @@ void bind_graph(nb::module_& module) {
             return self.graph->add_parameter(Tensor::abstract(to_dtype(dtype), to_dims(shape), contents), name);
           },
           nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg())
+      .def("set_examples",
+           [](GraphHandle& self, const std::vector<Value>& arguments) {
+             if (arguments.size() > self.graph->parameters.size()) raise(PyExc_ValueError, "there are too many examples");
+             self.graph->examples = Values(arguments);
+           })
       .def("add_result",
            [](GraphHandle& self, const Value& value) {
              if (self.graph->finished) fail(Code::FailedPrecondition, "the graph is finished");

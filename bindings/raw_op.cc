@@ -7,6 +7,7 @@
 #include "convert.h"
 #include "graph/graph.h"
 #include "keywords.h"
+#include "ops/defs/elementwise.h"
 
 namespace ef::python {
 namespace {
@@ -238,6 +239,7 @@ nb::dict describe_op(nb::handle name) {
   description["inputs"] = describe_args(op.inputs);
   description["outputs"] = describe_args(op.outputs);
   description["attrs"] = attrs;
+  description["elementwise"] = dynamic_cast<const Unary*>(&op) || dynamic_cast<const Binary*>(&op);
   return description;
 }
 

@@ -185,3 +185,84 @@ def test_sparse_and_ragged_results_keep_only_the_sizes_that_always_hold():
     assert (sparse.shape, ragged.to_list()) == ([2, 3], [[1, 1], [2, 3, 2, 3]])
     with pytest.raises(TypeError, match="must match"):
         tf.function(tf.sparse.to_dense, [tf.SparseTensorSpec([2, 2])])(sparse)
+
+
+@covers("Case", "StatelessCase")
+@pytest.mark.parametrize("index", [-1, 0, 1, 2, 9])
+def test_switch_case(index):
+    def switching(x):
+        chosen = tf.cast(tf.reduce_sum(x * 0), tf.int32) + index
+        return tf.switch_case(chosen, [lambda: tf.sin(x) * x, lambda: x**3], default=lambda: tf.exp(x[::-1]))
+
+    in_every_mode(switching, tf.constant([0.5, 2.0], tf.float64))
+
+
+@covers("TensorListGather", "TensorListScatterIntoExistingList", "TensorListConcatV2", "TensorListSplit")
+def test_whole_tensors_in_and_out_of_a_tensor_array():
+    def rearranged(x, tf=tf):
+        scattered = tf.TensorArray(x.dtype, 4, clear_after_read=False).scatter([2, 0, 3, 1], tf.sin(x))
+        pieces = tf.TensorArray(x.dtype, 3, infer_shape=False, clear_after_read=False).split(x**2, [1, 0, 3])
+        return scattered.gather([0, 0, 2, 1]) * pieces.concat() + tf.reduce_sum(pieces.read(2))
+
+    x = np.random.default_rng(0).normal(size=(4, 2))
+    agree(lambda tf: rearranged(tf.constant(x), tf))
+    in_every_mode(rearranged, tf.constant(x))
+
+
+@covers("TensorListScatterV2", "TensorListElementShape")
+def test_list_ops_that_only_saved_graphs_use():
+    def program(tf):
+        ops = tf.raw_ops
+        items = ops.TensorListScatterV2(tensor=[[1.0], [2.0]], indices=[2, 0], element_shape=[1], num_elements=4)
+        stacked = ops.TensorListStack(input_handle=items, element_shape=[1], element_dtype=tf.float32)
+        return stacked, ops.TensorListElementShape(input_handle=items, shape_type=tf.int64)
+
+    agree(program)
+
+
+@pytest.mark.parametrize("steps", [0, 3])
+def test_an_embedding_s_gradient_stays_sparse_through_loops_and_branches(steps):
+    table = tf.Variable(tf.reshape(tf.range(10.0), [5, 2]))
+
+    @tf.function
+    def gradient(steps):
+        with tf.GradientTape() as tape:
+            total = 0.0
+            for i in tf.range(steps):
+                if i != 1:
+                    total += tf.reduce_sum(tf.gather(table, [i, 4]) ** 2)
+        return tape.gradient(total, table)
+
+    rows = gradient(tf.constant(steps))
+    assert sorted(rows.indices.numpy()) == ([0, 2, 4, 4] if steps else [])
+    assert_close(tf.convert_to_tensor(rows), 2 * table * np.float32([[1], [0], [1], [0], [2]]) * (steps > 0))
+
+
+def test_the_gradient_of_a_long_map_takes_linear_time():
+    """Adding a whole gradient for each row would be 10^10 steps."""
+
+    @tf.function
+    def gradient(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = tf.map_fn(tf.square, x)
+        return tape.gradient(y, x)
+
+    x = tf.range(100_000.0)
+    assert_close(gradient(x), 2 * x)
+
+
+def test_map_fn_on_ragged_and_sparse_tensors():
+    def program(tf):
+        words, deep = tf.ragged.constant([[1, 2, 3], [], [4, 5]]), tf.ragged.constant([[[1], [2, 3]], [], [[4]]])
+        sparse = tf.sparse.from_dense([[0, 1, 2], [0, 0, 0], [3, 0, 0]])
+        return [
+            tf.map_fn(tf.reduce_sum, words, fn_output_signature=tf.int32),
+            tf.map_fn(lambda row: row[::-1], words),
+            tf.map_fn(lambda row: row + 1, deep),
+            tf.map_fn(tf.range, tf.constant([2, 0, 3]), fn_output_signature=tf.RaggedTensorSpec([None], tf.int32)),
+            tf.map_fn(lambda row: row.with_values(row.values * 2), sparse),
+            tf.map_fn(tf.sparse.reduce_sum, sparse, fn_output_signature=tf.int32),
+        ]
+
+    agree(program)

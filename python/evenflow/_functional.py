@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from evenflow import _core, dtypes, nest
-from evenflow._composite import CompositeTensor
 from evenflow._control_flow import choose, cond, while_loop
 from evenflow._core import Tensor, convert_to_tensor, ops
-from evenflow._spec import TensorSpec
+from evenflow._rows import Rows, row_spec, stack_for
 from evenflow._tensor import TensorLike
 from evenflow._tensor_array import TensorArray
 from evenflow._tracing import Trace, traceable
@@ -60,51 +59,6 @@ def switch_case(
     return choose(index, [Trace(f"branch_{i}", traceable(branch), ()) for i, branch in enumerate(branches)])
 
 
-def _indexable(rows: Any) -> Any:
-    if isinstance(rows, CompositeTensor):
-        return rows
-    tensor = convert_to_tensor(rows)
-    # Gathering gives a gradient that is only rows, which a loop adds up in linear time. This makes their sum dense.
-    return ops.Reshape(tensor, ops.Shape(tensor)) if tensor.dtype.is_floating or tensor.dtype.is_complex else tensor
-
-
-def _row_count(rows: Any) -> TensorLike:
-    if hasattr(rows, "nrows"):
-        return rows.nrows(dtypes.int32)
-    return ops.Shape(rows)[0] if isinstance(rows, Tensor) else ops.Cast(rows.dense_shape[0], dtypes.int32)
-
-
-def _row(rows: Any, index: TensorLike) -> Any:
-    if isinstance(rows, Tensor):
-        return ops.GatherV2(rows, index, 0)
-    if hasattr(rows, "nrows"):
-        return rows[index]
-    mine = ops.Where(rows.indices[:, 0] == ops.Cast(index, dtypes.int64))[:, 0]
-    return type(rows)(
-        ops.GatherV2(rows.indices, mine, 0)[:, 1:], ops.GatherV2(rows.values, mine, 0), rows.dense_shape[1:]
-    )
-
-
-class Rows:
-    """A nest of dense, ragged or sparse tensors, to be taken one index of their first axis at a time."""
-
-    def __init__(self, elems: Any) -> None:
-        self.structure = elems
-        self.tensors = [_indexable(each) for each in nest.flatten(elems)]
-        if not self.tensors or any(each.shape.rank == 0 for each in self.tensors):
-            raise ValueError("`elems` must be one or more tensors, each with at least one axis.")
-        length = self.tensors[0].shape[:1]
-        for each in self.tensors:
-            length = length.merge_with(each.shape[:1])
-        self.length = _row_count(self.tensors[0]) if length[0] is None else length[0]
-
-    def __getitem__(self, index: TensorLike) -> Any:
-        return nest.pack_sequence_as(self.structure, [_row(each, index) for each in self.tensors])
-
-    def position(self, step: TensorLike, reverse: bool) -> TensorLike:
-        return self.length - 1 - step if reverse else step
-
-
 def _stacked(structure: Any, arrays: list[TensorArray]) -> Any:
     return nest.pack_sequence_as(structure, [array.stack() for array in arrays])
 
@@ -127,23 +81,28 @@ def map_fn(
 ) -> Any:
     """Applies `fn` to each slice of `elems` along the first axis, and stacks the results.
 
-    `fn_output_signature`, a nest of dtypes or TensorSpecs, describes results that are not like the slices.
+    `fn_output_signature`, a nest of dtypes or of dense, ragged or sparse specs, describes results unlike the slices.
 
     >>> map_fn(lambda row: row[::-1], convert_to_tensor([[1, 2], [3, 4]])).numpy().tolist()
     [[2, 1], [4, 3]]
     """
     rows, signature = Rows(elems), dtype if fn_output_signature is None else fn_output_signature
     if signature is None:
-        signature = nest.pack_sequence_as(elems, [each.dtype for each in rows.tensors])
-    specs = [each if isinstance(each, TensorSpec) else TensorSpec(None, each) for each in nest.flatten(signature)]
-    arrays = [TensorArray(s.dtype, rows.length, infer_shape=infer_shape, element_shape=s.shape) for s in specs]
+        signature = nest.pack_sequence_as(elems, [row_spec(each) for each in rows.tensors])
+    stacks = [stack_for(spec, rows.length, infer_shape) for spec in nest.flatten(signature)]
+
+    def step(i: Tensor, arrays: list[Any]) -> Any:
+        results = traceable(fn)(rows[i])
+        nest.assert_same_structure(signature, results, check_types=False)
+        parts = [stack.parts(result) for stack, result in zip(stacks, nest.flatten(results), strict=True)]
+        return i + 1, [
+            [a.write(i, part) for a, part in zip(*own, strict=True)] for own in zip(arrays, parts, strict=True)
+        ]
+
     _, arrays = while_loop(
-        lambda i, _: i < rows.length,
-        lambda i, arrays: (i + 1, _written(arrays, i, signature, traceable(fn)(rows[i]))),
-        (0, arrays),
-        back_prop=back_prop,
+        lambda i, _: i < rows.length, step, (0, [stack.arrays for stack in stacks]), back_prop=back_prop
     )
-    return _stacked(signature, arrays)
+    return nest.pack_sequence_as(signature, [stack.joined(own) for stack, own in zip(stacks, arrays, strict=True)])
 
 
 def _start(rows: Rows, initializer: Any, reverse: bool) -> tuple[int, Any]:

@@ -14,6 +14,7 @@ from evenflow._custom_gradient import with_gradient
 from evenflow._graph import last_operation
 from evenflow._spec import TensorSpec
 from evenflow._tape import GradientTape
+from evenflow._tensor import is_tensor
 from evenflow._tracing import autograph_scope, spec_of
 
 _ERRORS = {
@@ -144,20 +145,16 @@ def numpy_function(
     """
     if inp is None:
         return _decorator(numpy_function, func, Tout, stateful=stateful, name=name)
-    inputs = [convert_to_tensor(each) for each in inp]
 
-    def call(*tensors: Tensor) -> list[Tensor]:
-        return [convert_to_tensor(_as_array(each)) for each in _listed(func(*(t.numpy() for t in tensors)), 0)]
+    def call(*values: Any) -> list[Tensor]:
+        arrays = [each.numpy() if is_tensor(each) else np.asarray(each) for each in values]
+        return [convert_to_tensor(np.asarray(each, object if type(each) is bytes else None)) for each in _listed(func(*arrays), 0)]
 
     if not _core.executing_eagerly():
         types = [spec.dtype for spec in _specs(Tout)]
-        return _returned(ops._HostCall(_core.host_function(_as_op(call)), inputs, types, stateful, name), Tout)
-    results = call(*inputs)
+        return _returned(ops._HostCall(_core.host_function(_as_op(call)), list(inp), types, stateful, name), Tout)
+    results = call(*inp)
     return results[0] if len(results) == 1 else results or None
-
-
-def _as_array(value: Any) -> Any:
-    return value if isinstance(value, str | bytes) else np.asarray(value)
 
 
 def timestamp(name: str | None = None) -> Tensor:

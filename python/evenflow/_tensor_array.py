@@ -152,7 +152,35 @@ class TensorArray(CompositeTensor):
 
     def gather(self, indices: TensorLike, name: str | None = None) -> Tensor:
         """The elements at `indices`, along a new first axis."""
-        return ops.GatherV2(self.stack(), indices, 0, name=name)
+        if self._eager_items() is not None and len(indices):
+            return ops.Pack([self.read(index) for index in indices], name=name)
+        return ops.TensorListGather(self.flow, ops.Cast(indices, dtypes.int32), self._shape(), self.dtype, name)
+
+    def scatter(self, indices: TensorLike, value: TensorLike, name: str | None = None) -> Self:
+        """Sets the elements at `indices` to the slices of `value` along its first axis."""
+        value, indices = convert_to_tensor(value, self.dtype), ops.Cast(indices, dtypes.int32)
+        self._note_element(value.shape[1:])
+        if self._eager_items() is None:
+            return self._with_components(ops.TensorListScatterIntoExistingList(self.flow, value, indices, name))
+        for index, item in zip(indices, value, strict=True):
+            self.write(index, item)
+        return self
+
+    def concat(self, name: str | None = None) -> Tensor:
+        """All the elements, joined along their first axis."""
+        if items := self._eager_items():
+            return ops.ConcatV2([self._or_zeros(item) for item in items], 0, name)
+        return ops.TensorListConcatV2(self.flow, self._shape(), [], self.dtype, name)[0]
+
+    def split(self, value: TensorLike, lengths: TensorLike, name: str | None = None) -> Self:
+        """An array of the pieces of `value` that have these lengths along its first axis."""
+        value, lengths = convert_to_tensor(value, self.dtype), ops.Cast(lengths, dtypes.int64)
+        if self._eager_items() is not None:
+            self._items = ops.SplitV(value, lengths, 0, len(lengths))
+            return self
+        derived = self._with_components(ops.TensorListSplit(value, self._shape(), lengths, name))
+        derived._static_size = None if self.dynamic_size else lengths.shape[0]
+        return derived
 
     def identity(self) -> Self:
         return self

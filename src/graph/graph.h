@@ -85,6 +85,7 @@ class Graph : public Builder {
   std::vector<Parameter> parameters;
   std::vector<Edge> results;
   Values captures;  // what the last parameters stand for
+  Values examples;  // what the first ones are in the call that is being traced, if there is one
 
   // These apply to the nodes that are added next.
   std::string scope;

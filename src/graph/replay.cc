@@ -110,10 +110,13 @@ Value evaluate(const Value& value) {
     if (graph.tensor(edge).concrete()) feeds.push_back(edge), arguments.push_back(graph.tensor(edge));
     return graph.tensor(edge).concrete();
   });
-  const Graph::Parameter* parameter = graph.parameters.data() + graph.parameters.size() - graph.captures.size();
-  for (const Value& capture : graph.captures) {
-    if (Edge edge = parameter++->edge; live[edge.node]) feeds.push_back(edge), arguments.push_back(evaluate(capture));
-  }
+  auto feed = [&](const Values& given, const Graph::Parameter* parameter) {
+    for (const Value& each : given) {
+      if (Edge edge = parameter++->edge; live[edge.node]) feeds.push_back(edge), arguments.push_back(evaluate(each));
+    }
+  };
+  feed(graph.examples, graph.parameters.data());
+  feed(graph.captures, graph.parameters.data() + graph.parameters.size() - graph.captures.size());
   return replay(graph, feeds, pointers_to(arguments), goal)[0];
 }
 

@@ -23,7 +23,7 @@ Values replay(const Graph& graph, std::span<const Edge> feeds, Args arguments, c
 // The same, for a whole function.
 Values replay(const Graph& graph, Args arguments);
 
-// Computes a symbolic value now. Raises if it depends on an argument of its function.
+// Computes a symbolic value now. Raises if it depends on an argument that its graph has no example of.
 Value evaluate(const Value& value);
 
 // The part of a session's graph that leads from `feeds` to a goal, as a function.

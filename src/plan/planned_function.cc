@@ -64,6 +64,7 @@ class PlannedFunction final : public Function {
 
 FunctionPtr make_function(Ref<Graph> graph, Values& captures) {
   graph->finished = true;
+  graph->examples.clear();
   captures = std::exchange(graph->captures, {});
   return make<PlannedFunction>(std::move(graph));
 }

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import evenflow as tf
-from evenflow._core import Tensor, executing_eagerly
+from evenflow._core import Tensor, executing_eagerly, ops
 from evenflow.autograph._branches import either
 from evenflow.autograph._places import is_staged
 
@@ -51,7 +51,7 @@ def _len(value: Any) -> Any:
 
 
 def _number(dtype: Any, value: Any) -> Tensor:
-    return tf.strings.to_number(value, dtype) if value.dtype is tf.string else tf.cast(value, dtype)
+    return ops.StringToNumber(value, dtype) if value.dtype is tf.string else tf.cast(value, dtype)
 
 
 def _extreme(of_two: Callable[..., Tensor], of_all: Callable[..., Tensor], *values: Any) -> Tensor:

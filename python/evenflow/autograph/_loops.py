@@ -6,7 +6,7 @@ from typing import Any
 
 from evenflow import _core, dtypes
 from evenflow._core import SymbolicTensor, convert_to_tensor
-from evenflow._functional import Rows
+from evenflow._rows import Rows
 from evenflow._tensor import is_tensor
 from evenflow.autograph._branches import Block, and_, condition, either, none_of, staged_if
 from evenflow.autograph._builtins import iterates_in_graph, tensor_range
