@@ -258,6 +258,7 @@ _DEFERRED = {
     "norm": "linalg.norm",
     "tensordot": "linalg.tensordot",
     "matrix_square_root": "linalg.sqrtm",
+    "OptionalSpec": "data._optional.OptionalSpec",
     "RaggedTensor": "ragged.RaggedTensor",
     "RaggedTensorSpec": "ragged.RaggedTensorSpec",
     "SparseTensor": "sparse.SparseTensor",

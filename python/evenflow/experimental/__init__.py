@@ -2,4 +2,4 @@
 
 from evenflow._namespace import fallback
 
-__getattr__ = fallback(__name__, ("dlpack", "numpy"))
+__getattr__ = fallback(__name__, ("dlpack", "numpy"), {"Optional": "data._optional.Optional"})

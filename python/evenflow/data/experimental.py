@@ -1,0 +1,144 @@
+"""CSV files, and the older spellings of what are now methods of Dataset."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from evenflow._core import Tensor, ops
+from evenflow._namespace import fallback
+from evenflow.data import _structure
+from evenflow.data._dataset import AUTOTUNE as AUTOTUNE
+from evenflow.data._dataset import INFINITE_CARDINALITY as INFINITE_CARDINALITY
+from evenflow.data._dataset import UNKNOWN_CARDINALITY as UNKNOWN_CARDINALITY
+from evenflow.data._dataset import Dataset, DatasetSpec
+from evenflow.data._handles import common_spec
+from evenflow.data._iterator import Iterator
+from evenflow.data._optional import Optional as Optional
+from evenflow.data._options import AutoShardPolicy as AutoShardPolicy
+from evenflow.data._options import AutotuneAlgorithm as AutotuneAlgorithm
+from evenflow.data._options import AutotuneOptions as AutotuneOptions
+from evenflow.data._options import DistributeOptions as DistributeOptions
+from evenflow.data._options import ExternalStatePolicy as ExternalStatePolicy
+from evenflow.data._options import OptimizationOptions as OptimizationOptions
+from evenflow.data._options import ThreadingOptions as ThreadingOptions
+
+Transformation = Callable[[Dataset], Dataset]
+
+
+def _applying(method: Callable[..., Dataset]) -> Callable[..., Transformation]:
+    def transformation(*args: Any, **kwargs: Any) -> Transformation:
+        return lambda dataset: method(dataset, *args, **kwargs)
+
+    transformation.__doc__ = f"`Dataset.{method.__name__}`, as an argument for `Dataset.apply`."
+    return transformation
+
+
+bucket_by_sequence_length = _applying(Dataset.bucket_by_sequence_length)
+dense_to_ragged_batch = _applying(Dataset.ragged_batch)
+dense_to_sparse_batch = _applying(Dataset.sparse_batch)
+enumerate_dataset = _applying(Dataset.enumerate)
+group_by_window = _applying(Dataset.group_by_window)
+ignore_errors = _applying(Dataset.ignore_errors)
+rejection_resample = _applying(Dataset.rejection_resample)
+scan = _applying(Dataset.scan)
+take_while = _applying(Dataset.take_while)
+unbatch = _applying(Dataset.unbatch)
+unique = _applying(Dataset.unique)
+
+Counter = Dataset.counter
+RandomDataset = Dataset.random
+sample_from_datasets = Dataset.sample_from_datasets
+
+
+def choose_from_datasets(datasets: Any, choice_dataset: Dataset, stop_on_empty_dataset: bool = False) -> Dataset:
+    """`Dataset.choose_from_datasets`, but by default it goes on when one of the datasets has ended."""
+    return Dataset.choose_from_datasets(datasets, choice_dataset, stop_on_empty_dataset)
+
+
+def cardinality(dataset: Dataset) -> Tensor:
+    """`dataset.cardinality()`."""
+    return dataset.cardinality()
+
+
+def assert_cardinality(expected_cardinality: Any) -> Transformation:
+    """States how many elements a dataset has. A pass that finds otherwise fails."""
+    return lambda dataset: dataset._then(ops.AssertCardinalityDataset, expected_cardinality)
+
+
+def get_single_element(dataset: Dataset) -> Any:
+    """`dataset.get_single_element()`."""
+    return dataset.get_single_element()
+
+
+def get_next_as_optional(iterator: Iterator) -> Optional:
+    """`iterator.get_next_as_optional()`."""
+    return iterator.get_next_as_optional()
+
+
+def get_structure(dataset_or_iterator: Dataset | Iterator) -> Any:
+    """Its `element_spec`."""
+    return dataset_or_iterator.element_spec
+
+
+def to_variant(dataset: Dataset) -> Tensor:
+    """The dataset's handle."""
+    return dataset._variant_tensor
+
+
+def from_variant(variant: Tensor, structure: Any) -> Dataset:
+    """The dataset behind a handle, whose elements have the specs `structure`."""
+    return DatasetSpec(structure)._wrap(variant)
+
+
+def from_list(elements: list[Any], name: str | None = None) -> Dataset:
+    """A dataset of these elements, which may differ in shape."""
+    if not isinstance(elements, list) or not elements:
+        raise ValueError(f"`elements` must be a list that is not empty, but is {elements!r}.")
+    elements = [_structure.normalized(element) for element in elements]
+    specs = functools.reduce(common_spec, map(_structure.spec_of, elements))
+    flat = [tensor for element in elements for tensor in _structure.encoded(specs, element)]
+    return DatasetSpec(specs)._wrap(ops._ListedDataset(len(flat) // len(elements), flat))
+
+
+def shuffle_and_repeat(buffer_size: Any, count: Any = None, seed: Any = None) -> Transformation:
+    """`shuffle` and then `repeat`."""
+    return lambda dataset: dataset.shuffle(buffer_size, seed).repeat(count)
+
+
+def map_and_batch(
+    map_func: Callable[..., Any],
+    batch_size: Any,
+    num_parallel_batches: Any = None,
+    drop_remainder: Any = False,
+    num_parallel_calls: Any = None,
+) -> Transformation:
+    """A parallel `map` and then `batch`."""
+    if num_parallel_batches is not None and num_parallel_calls is not None:
+        raise ValueError("`num_parallel_batches` and `num_parallel_calls` are mutually exclusive.")
+    calls = AUTOTUNE if num_parallel_calls is None else num_parallel_calls
+    return lambda dataset: dataset.map(map_func, calls).batch(batch_size, drop_remainder)
+
+
+def parallel_interleave(
+    map_func: Callable[..., Any],
+    cycle_length: Any,
+    block_length: Any = 1,
+    sloppy: bool = False,
+    buffer_output_elements: Any = None,
+    prefetch_input_elements: Any = None,
+) -> Transformation:
+    """An `interleave` that reads all of its cycle at once."""
+    return lambda dataset: dataset.interleave(map_func, cycle_length, block_length, cycle_length)
+
+
+def prefetch_to_device(device: str, buffer_size: Any = None) -> Transformation:
+    """`prefetch`, since there is one device."""
+    return lambda dataset: dataset.prefetch(buffer_size)
+
+
+def copy_to_device(target_device: str, source_device: str = "/cpu:0") -> Transformation:
+    """Changes nothing, since there is one device."""
+    return lambda dataset: dataset
+
+
+__getattr__ = fallback(__name__)

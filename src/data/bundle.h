@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/tensor.h"
+
+namespace ef::data {
+
+// Tensors that travel as one variant: an optional value, a ragged tensor, or a part of a sparse one.
+struct Bundle final : Object {
+  enum Kind { kAbsent, kPresent, kRagged, kSparsePart };
+
+  Bundle(Kind kind, Tensors tensors);
+
+  Kind kind;
+  Tensors tensors;
+  int64_t depth = 1;  // of bundles within bundles
+};
+
+}  // namespace ef::data
