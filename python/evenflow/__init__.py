@@ -241,6 +241,8 @@ _DEFERRED = {
     "random_normal_initializer": "_initializers.random_normal_initializer",
     "random_uniform_initializer": "_initializers.random_uniform_initializer",
     "zeros_initializer": "_initializers.zeros_initializer",
+    "make_ndarray": "io._tensors.make_ndarray",
+    "make_tensor_proto": "io._tensors.make_tensor_proto",
     "get_logger": "_logging.get_logger",
     "Module": "_module.Module",
     "print": "_printing.print",

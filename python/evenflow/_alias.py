@@ -8,8 +8,19 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 from typing import Any
 
+
+def _messages(*names: str) -> dict[str, str]:
+    return {name: f"_protos.{name}" for name in names}
+
+
 # The internal modules that real programs import, and where evenflow keeps each of their names.
 _INTERNAL: dict[str, dict[str, str]] = {
+    "core.example.example_pb2": _messages("Example", "SequenceExample"),
+    "core.example.feature_pb2": _messages(
+        "BytesList", "Feature", "FeatureList", "FeatureLists", "Features", "FloatList", "Int64List"
+    ),
+    "core.framework.summary_pb2": _messages("HistogramProto", "Summary", "SummaryMetadata"),
+    "core.util.event_pb2": _messages("Event", "SessionLog"),
     "core.framework.attr_value_pb2": {"AttrValue": "_protos.AttrValue", "NameAttrList": "_protos.NameAttrList"},
     "core.framework.graph_pb2": {"GraphDef": "_protos.GraphDef"},
     "core.framework.node_def_pb2": {"NodeDef": "_protos.NodeDef"},

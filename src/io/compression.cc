@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/allocator.h"
 #include "core/error.h"
@@ -37,6 +38,9 @@ Inflater::~Inflater() = default;
 int64_t Inflater::inflate(std::string_view& input, char* to, int64_t room) {
   if (between_streams_) {
     if (input.empty()) return 0;
+    if (std::exchange(started_, true) && compression_ == Compression::Zlib) {
+      fail(Code::DataLoss, "{} goes on after the end of its ZLIB data", source_);
+    }
     isal_inflate_init(state_.get());
     state_->crc_flag = compression_ == Compression::Gzip ? ISAL_GZIP : ISAL_ZLIB;
   }

@@ -15,7 +15,7 @@ enum class Compression { None, Zlib, Gzip };
 // From "", "ZLIB" or "GZIP". Raises InvalidArgument for any other name.
 Compression compression_named(std::string_view name);
 
-// Decompresses a stream piece by piece. Several streams in a row count as one, as they do for gunzip.
+// Decompresses a stream piece by piece. Several GZIP streams in a row count as one, as they do for gunzip.
 class Inflater {
  public:
   // Corrupt input raises DataLoss, naming `source`.
@@ -33,7 +33,7 @@ class Inflater {
   Compression compression_;
   std::string source_;
   std::unique_ptr<inflate_state> state_;
-  bool between_streams_ = true;
+  bool started_ = false, between_streams_ = true;
 };
 
 // Each has its meaning in zlib's manual.

@@ -5,11 +5,13 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <filesystem>
 #include <random>
 #include <utility>
 
 #include "core/allocator.h"
 #include "core/error.h"
+#include "core/function_ref.h"
 #include "core/mutex.h"
 
 namespace ef::io {
@@ -25,6 +27,21 @@ int open_flags(Opening opening) {
 std::string temporary_beside(const std::string& path) {
   std::random_device random;
   return format("{}/.evenflow-{:08x}{:08x}.tmp", folder_of(path), random(), random());
+}
+
+void overwrite(std::string_view name, FunctionRef<void(FileWriter&)> fill) {
+  std::string path = local_path(name);
+  struct stat present{};
+  // A new file would not be the same link or device, and would get round a file's being read-only.
+  if (lstat(path.c_str(), &present) == 0 &&
+      (!S_ISREG(present.st_mode) || present.st_nlink > 1 || access(path.c_str(), W_OK) != 0)) {
+    FileWriter file(path);
+    fill(file);
+    return file.close();
+  }
+  AtomicFile file(path);
+  fill(file);
+  file.replace();
 }
 
 }  // namespace
@@ -122,6 +139,12 @@ void FileWriter::write(std::string_view bytes) {
   size_ += std::ssize(bytes);
 }
 
+void FileWriter::copy_permissions(const std::string& model) const {
+  struct stat theirs{}, ours{};
+  if (stat(model.c_str(), &theirs) != 0 || fstat(descriptor_, &ours) != 0 || !S_ISREG(ours.st_mode)) return;
+  fchmod(descriptor_, theirs.st_mode & 0777);
+}
+
 void FileWriter::flush() {
   check_usable();
   transfer(buffer_);
@@ -147,8 +170,7 @@ AtomicFile::AtomicFile(std::string name, std::string temporary)
     : FileWriter(std::move(name), temporary, Opening::Create),
       temporary_(std::move(temporary)),
       creator_(process_generation()) {
-  struct stat replaced{};
-  if (stat(path.c_str(), &replaced) == 0) chmod(temporary_.c_str(), replaced.st_mode & 0777);
+  copy_permissions(path);
 }
 
 AtomicFile::~AtomicFile() {
@@ -182,6 +204,24 @@ std::string read_file(std::string_view path) {
     contents.append(rest, got);
   }
   return contents;
+}
+
+void write_file(std::string_view path, std::string_view contents) {
+  overwrite(path, [&](FileWriter& file) { file.write(contents); });
+}
+
+void copy_file(std::string_view from, std::string_view to) {
+  File source(from);
+  std::error_code absent;
+  if (std::filesystem::equivalent(source.path, local_path(to), absent)) return;
+  overwrite(to, [&](FileWriter& file) {
+    std::string piece(kBufferBytes, '\0');
+    while (int64_t got = source.read_some(file.size(), std::ssize(piece), piece.data())) {
+      check_interrupt();
+      file.write(piece.data(), got);
+    }
+    file.copy_permissions(source.path);
+  });
 }
 
 void replace_file(std::string_view path, std::string_view contents) {

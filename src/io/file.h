@@ -42,8 +42,9 @@ class FileWriter {
 
   void write(std::string_view bytes);
   void write(const void* data, int64_t bytes) { write({static_cast<const char*>(data), static_cast<size_t>(bytes)}); }
-  void flush();  // to the operating system
-  void sync();   // to the disk
+  void copy_permissions(const std::string& model) const;  // if there is such a file
+  void flush();                                           // to the operating system
+  void sync();                                            // to the disk
   void close();
   bool is_open() const { return descriptor_ >= 0; }
   int64_t size() const { return size_; }
@@ -86,6 +87,9 @@ class AtomicFile : public FileWriter {
 };
 
 std::string read_file(std::string_view path);
+// These two are atomic, but not synced. A link or a device is written through, in place.
+void write_file(std::string_view path, std::string_view contents);
+void copy_file(std::string_view from, std::string_view to);
 // Atomic and synced.
 void replace_file(std::string_view path, std::string_view contents);
 

@@ -92,12 +92,14 @@ void sync_folder(const std::string& folder) {
 
 std::vector<std::string> matching_paths(std::string_view pattern) {
   std::string path = local_path(pattern);
-  if (path.empty()) return {};
   std::string_view scheme = pattern.substr(0, pattern.size() - path.size());
-  // As in TensorFlow, matches in the working folder start with "./".
-  if (path.find('/') >= path.find_first_of(kWildcards)) path.insert(0, "./");
-  std::vector<fs::path> matches{fs::path()};
-  for (const fs::path& part : fs::path(path)) {
+  size_t wildcard = path.find_first_of(kWildcards);
+  if (wildcard == path.npos)
+    return access(path.c_str(), F_OK) == 0 ? std::vector{std::string(pattern)} : std::vector<std::string>();
+  // As in TensorFlow, the folder is spelled as it was given, and the working one is "./".
+  size_t rest = path.rfind('/', wildcard) + 1;
+  std::vector<fs::path> matches{rest > 0 ? path.substr(0, rest) : "./"};
+  for (const fs::path& part : fs::path(path.substr(rest))) {
     if (part.empty()) continue;
     std::vector<fs::path> deeper;
     for (const fs::path& folder : matches) add_matches(folder, part, deeper);

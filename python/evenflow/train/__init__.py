@@ -2,7 +2,10 @@
 
 from evenflow._namespace import fallback
 
+_LISTS = ("BytesList", "FloatList", "Int64List")
+_MESSAGES = (*_LISTS, "Feature", "Features", "FeatureList", "FeatureLists", "Example", "SequenceExample")
 _DEFERRED = {
+    **{name: f"_protos.{name}" for name in _MESSAGES},
     "Checkpoint": "train._checkpoint.Checkpoint",
     "CheckpointOptions": "train._checkpoint.CheckpointOptions",
     "CheckpointManager": "train._manager.CheckpointManager",
