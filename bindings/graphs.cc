@@ -102,7 +102,8 @@ void bind_graph(nb::module_& module) {
           nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg())
       .def("set_examples",
            [](GraphHandle& self, const std::vector<Value>& arguments) {
-             if (arguments.size() > self.graph->parameters.size()) raise(PyExc_ValueError, "there are too many examples");
+             if (arguments.size() > self.graph->parameters.size())
+               raise(PyExc_ValueError, "there are too many examples");
              self.graph->examples = Values(arguments);
            })
       .def("add_result",

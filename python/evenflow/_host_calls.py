@@ -148,7 +148,10 @@ def numpy_function(
 
     def call(*values: Any) -> list[Tensor]:
         arrays = [each.numpy() if is_tensor(each) else np.asarray(each) for each in values]
-        return [convert_to_tensor(np.asarray(each, object if type(each) is bytes else None)) for each in _listed(func(*arrays), 0)]
+        return [
+            convert_to_tensor(np.asarray(each, object if type(each) is bytes else None))
+            for each in _listed(func(*arrays), 0)
+        ]
 
     if not _core.executing_eagerly():
         types = [spec.dtype for spec in _specs(Tout)]

@@ -12,6 +12,7 @@ from evenflow.image._augment import (
     random_flip_left_right,
     random_flip_up_down,
     random_hue,
+    random_jpeg_quality,
     random_saturation,
     stateless_random_brightness,
     stateless_random_contrast,
@@ -19,6 +20,7 @@ from evenflow.image._augment import (
     stateless_random_flip_left_right,
     stateless_random_flip_up_down,
     stateless_random_hue,
+    stateless_random_jpeg_quality,
     stateless_random_saturation,
 )
 from evenflow.image._boxes import (
@@ -30,6 +32,19 @@ from evenflow.image._boxes import (
     non_max_suppression_with_scores,
     sample_distorted_bounding_box,
     stateless_sample_distorted_bounding_box,
+)
+from evenflow.image._codecs import (
+    adjust_jpeg_quality,
+    decode_and_crop_jpeg,
+    decode_bmp,
+    decode_gif,
+    decode_image,
+    decode_jpeg,
+    decode_png,
+    encode_jpeg,
+    encode_png,
+    extract_jpeg_shape,
+    is_jpeg,
 )
 from evenflow.image._colour import (
     adjust_brightness,

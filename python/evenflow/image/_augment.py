@@ -7,6 +7,7 @@ from evenflow import dtypes, random
 from evenflow._core import Tensor, convert_to_tensor, ops
 from evenflow._tensor import TensorLike
 from evenflow.image._checks import as_image, require, size_of
+from evenflow.image._codecs import adjust_jpeg_quality
 from evenflow.image._colour import adjust_brightness, adjust_contrast, adjust_hue, adjust_saturation
 
 
@@ -45,6 +46,13 @@ def _factor(lower: float, upper: float, uniform: Any, seed: Any) -> Tensor:
     if not 0 <= lower < upper:
         raise ValueError(f"Need 0 <= lower < upper, but got {lower} and {upper}.")
     return uniform([], minval=lower, maxval=upper, seed=seed)
+
+
+def _quality(lowest: int, highest: int, uniform: Any, seed: Any) -> Tensor:
+    """An integer from [lowest, highest)."""
+    if not 0 <= lowest < highest <= 100:
+        raise ValueError(f"Need 0 <= min_jpeg_quality < max_jpeg_quality <= 100, but got {lowest} and {highest}.")
+    return uniform([], minval=lowest, maxval=highest, seed=seed, dtype=dtypes.int32)
 
 
 def random_flip_left_right(image: TensorLike, seed: int | None = None) -> Tensor:
@@ -115,3 +123,17 @@ def random_saturation(image: TensorLike, lower: float, upper: float, seed: int |
 def stateless_random_saturation(image: TensorLike, lower: float, upper: float, seed: TensorLike = None) -> Tensor:
     """`random_saturation`, determined by a pair of integers."""
     return adjust_saturation(image, _factor(lower, upper, random.stateless_uniform, seed))
+
+
+def random_jpeg_quality(
+    image: TensorLike, min_jpeg_quality: int, max_jpeg_quality: int, seed: int | None = None
+) -> Tensor:
+    """Adds the artefacts of a JPEG whose quality is random, in [min_jpeg_quality, max_jpeg_quality)."""
+    return adjust_jpeg_quality(image, _quality(min_jpeg_quality, max_jpeg_quality, random.uniform, seed))
+
+
+def stateless_random_jpeg_quality(
+    image: TensorLike, min_jpeg_quality: int, max_jpeg_quality: int, seed: TensorLike
+) -> Tensor:
+    """`random_jpeg_quality`, determined by a pair of integers."""
+    return adjust_jpeg_quality(image, _quality(min_jpeg_quality, max_jpeg_quality, random.stateless_uniform, seed))

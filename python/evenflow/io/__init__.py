@@ -36,4 +36,17 @@ from evenflow.io._tensors import (
     serialize_tensor,
 )
 
-__getattr__ = fallback(__name__, ("gfile",))
+_CODECS = (
+    "decode_and_crop_jpeg",
+    "decode_bmp",
+    "decode_gif",
+    "decode_image",
+    "decode_jpeg",
+    "decode_png",
+    "encode_jpeg",
+    "encode_png",
+    "extract_jpeg_shape",
+    "is_jpeg",
+)
+
+__getattr__ = fallback(__name__, ("gfile",), {name: f"image.{name}" for name in _CODECS})
