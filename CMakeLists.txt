@@ -73,7 +73,7 @@ set_source_files_properties(${loop_sources} PROPERTIES COMPILE_OPTIONS ${loop_op
 
 # Eigen only ever sees finite numbers, and is much faster without the care that the other loops need.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  set_property(SOURCE src/loops/eigenvalues.cc src/loops/singular_values.cc APPEND
+  set_property(SOURCE src/loops/eigenvalues.cc src/loops/qr_iteration.cc src/loops/singular_values.cc APPEND
                PROPERTY COMPILE_OPTIONS -fcx-fortran-rules -fno-wrapv -fstrict-aliasing)
 endif()
 

@@ -228,46 +228,67 @@ def check_tensorflow(call, eager, slack, required):
         assert_close(got, expected, slack)
 
 
-def check_gradient(call):
-    """Compares the derivative of a random projection of the outputs, along a random direction in each input."""
+def check_gradient(call, fixed, twice):
+    """Compares the derivative of a random projection of the outputs, along a random direction in each input.
+
+    It then does the same for a projection of those derivatives.
+    """
     rng = np.random.default_rng(0)
-    sources = [i for i, array in enumerate(call.arrays) if array.dtype.kind in "fc"]
+    sources = [i for i, array in enumerate(call.arrays) if array.dtype.kind in "fc" and i not in fixed]
 
     def noise(like):
         return rand(*like.shape).make(tf.as_dtype(like.dtype).name, rng)
 
-    def inexact(outputs):
-        return [t for t in outputs if t.dtype.is_floating or t.dtype.is_complex]
+    def outputs(operands):
+        return [t for t in call.apply(tf, operands) if t.dtype.is_floating or t.dtype.is_complex]
 
-    weights = [noise(t) for t in inexact(call.apply(tf, call.operands(tf)))]
+    def projected(function):
+        weights = [noise(t) for t in function(call.operands(tf))]
+        # The square makes even a linear op's gradient depend on its inputs.
+        return lambda operands: tf.add_n(
+            [
+                tf.reduce_sum(tf.cast(tf.math.real(t * w + t * t / 8), "float64"))
+                for t, w in zip(function(operands), weights, strict=True)
+            ]
+        )
 
-    def projection(operands):
-        pairs = zip(inexact(call.apply(tf, operands)), weights, strict=True)
-        return tf.add_n([tf.cast(tf.reduce_sum(tf.math.real(t * weight)), tf.float64) for t, weight in pairs])
+    def gradients_of(function):
+        def gradients(operands):
+            with tf.GradientTape() as tape:
+                tape.watch([operands[i] for i in sources])
+                total = function(operands)
+            found = tape.gradient(total, [operands[i] for i in sources], unconnected_gradients="zero")
+            return [tf.convert_to_tensor(each) for each in found]
 
-    def gradients(operands):
-        with tf.GradientTape() as tape:
-            tape.watch([operands[i] for i in sources])
-            total = projection(operands)
-        found = tape.gradient(total, [operands[i] for i in sources], unconnected_gradients="zero")
-        return [tf.convert_to_tensor(each) for each in found]
+        return gradients
 
-    if not weights or not sources:
+    def compare(function):
+        for source, gradient in zip(sources, gradients_of(function)(call.operands(tf)), strict=True):
+            direction = noise(call.arrays[source])
+            single = any(t.dtype.name in ("float32", "complex64") for t in [direction, *results])
+            step, tolerance = (1e-3, 2e-2) if single else (1e-6, 1e-4)
+
+            def moved(by, source=source, direction=direction):
+                arrays = [
+                    np.asarray(a + by * direction, a.dtype) if i == source else a for i, a in enumerate(call.arrays)
+                ]
+                return float(function(call.operands(tf, arrays)))
+
+            assert gradient.shape == direction.shape
+            slope = np.sum(np.conj(gradient.numpy()) * direction).real
+            expected = (moved(step) - moved(-step)) / (2 * step)
+            assert slope == pytest.approx(expected, rel=tolerance, abs=tolerance * (1 if single else 0.1))
+
+    results = outputs(call.operands(tf))
+    if not results or not sources:
         return
-    eager = gradients(call.operands(tf))
-    for source, gradient in zip(sources, eager, strict=True):
-        direction, step = noise(call.arrays[source]), 1e-6
-
-        def moved(by, source=source, direction=direction):
-            arrays = [np.asarray(a + by * direction) if i == source else a for i, a in enumerate(call.arrays)]
-            return float(projection(call.operands(tf, arrays)))
-
-        assert gradient.shape == direction.shape
-        slope = np.sum(np.conj(gradient.numpy()) * direction).real
-        assert slope == pytest.approx((moved(step) - moved(-step)) / (2 * step), rel=1e-4, abs=1e-5)
+    compare(first := projected(outputs))
+    gradients = gradients_of(first)
     function, tensors = call.traced(VIEWS["unknown sizes"], call.operands(tf), gradients)
-    for got, want in zip(function(*tensors), eager, strict=True):
+    for got, want in zip(function(*tensors), gradients(call.operands(tf)), strict=True):
         assert_close(got, want, slack=100)
+    if twice:
+        compare(projected(gradients))
 
 
 @dataclasses.dataclass
@@ -276,20 +297,23 @@ class Table:
     dtypes: list
     cases: dict
     large: tuple
+    gradient: object
 
 
-def op_table(op, reference, *, dtypes, cases, large, gradient=True, oracle=True, slack=1.0):
+def op_table(op, reference, *, dtypes, cases, large, gradient=True, twice=True, fixed=(), oracle=True, slack=1.0):
     """Makes the test for an op.
 
     `reference` takes the inputs as arrays and the attributes as keywords, and returns the outputs followed by the
     variables' final values. It is None if TensorFlow is the only reference. The first case and `large` are what the
     per-op benchmark times, in the first dtype; `large` is checked here once too. `gradient` is False for an op without
-    one, or the names of the cases where it is smooth. `oracle` is False, or the cases to leave out, where TensorFlow is
+    one, or the names of the cases where it is smooth, and `twice` says the same of the gradient's own. `fixed` lists
+    the positions of float inputs that get none. `oracle` is False, or the cases to leave out, where TensorFlow is
     wrong. `slack` scales the tolerances.
     """
-    TABLES[op] = Table(reference, dtypes, cases, large)
+    TABLES[op] = Table(reference, dtypes, cases, large, gradient)
     COVERED.add(op)
     assert reference or oracle is True
+    precise = {"float64", "complex128"} & {*dtypes} or {"float32"}
 
     @pytest.mark.parametrize("case", [*cases, "large"])
     def test(case):
@@ -305,12 +329,8 @@ def op_table(op, reference, *, dtypes, cases, large, gradient=True, oracle=True,
                     check_tensorflow(call, eager, scaled, required=dtype == dtypes[0] and not op.startswith("_"))
                 if case != "large" and dtype in (dtypes[0], dtypes[-1]):
                     check_traced(call, eager)
-                if (
-                    case != "large"
-                    and dtype in ("float64", "complex128")
-                    and (gradient is True or (gradient and case in gradient))
-                ):
-                    check_gradient(call)
+                if case != "large" and dtype in precise and (gradient is True or (gradient and case in gradient)):
+                    check_gradient(call, fixed, twice is True or (twice and case in twice))
             except Exception as error:
                 error.add_note(f"with dtype {dtype}")
                 raise

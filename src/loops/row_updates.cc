@@ -135,10 +135,24 @@ void subtract_scaled(void* y, const void* scale, const void* x, int64_t count) {
   if (at < end) update(at, end - at);
 }
 
+template <class R>
+void rotate(void* x, void* y, const void* c, const void* s, int64_t count) {
+  R *first = static_cast<R*>(x), *second = static_cast<R*>(y);
+  const R* sine = static_cast<const R*>(s);
+  const Pack<R> cosine = splat(*static_cast<const R*>(c)), real = splat(sine[0]),
+                imaginary = alternate(-sine[1], sine[1]);
+  for (int64_t at = 0, end = 2 * count; at < end; at += kLanes<R>) {
+    Pack<R> a = load(first + at, end - at), b = load(second + at, end - at);
+    store(mul_add(cosine, a, mul_add(real, b, imaginary * swap_parts(b))), first + at, end - at);
+    store(mul_add(cosine, b, mul_add(-real, a, imaginary * swap_parts(a))), second + at, end - at);
+  }
+}
+
 void add_row_updates(RowUpdateTable& table) {
   for_each_type<kSimdFloats>([&]<class R>() {
     table.updates[static_cast<int>(dtype_of<R>)] = {product<R, 1>, dot<R, 1>, subtract_scaled<R, 1>};
-    table.updates[static_cast<int>(dtype_of<std::complex<R>>)] = {product<R, 2>, dot<R, 2>, subtract_scaled<R, 2>};
+    table.updates[static_cast<int>(dtype_of<std::complex<R>>)] = {product<R, 2>, dot<R, 2>, subtract_scaled<R, 2>,
+                                                                  rotate<R>};
   });
 }
 

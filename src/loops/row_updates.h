@@ -1,4 +1,4 @@
-// The inner loops of the factorizations, on float32, float64 and the complex types. Nothing is conjugated.
+// The inner loops of the factorizations, on float32, float64 and the complex types. Nothing is conjugated unasked.
 #pragma once
 
 #include "core/dtype.h"
@@ -21,6 +21,8 @@ struct RowUpdates {
   void (*product)(const BlockProduct&);
   void (*dot)(void* sum, const void* x, const void* y, int64_t count);
   void (*subtract_scaled)(void* y, const void* scale, const void* x, int64_t count);
+  // (x, y) = (c x + s y, c y - conj(s) x), where c is real. Only for the complex types.
+  void (*rotate)(void* x, void* y, const void* c, const void* s, int64_t count);
 };
 
 const RowUpdates& row_updates_for(DType dtype);

@@ -51,6 +51,7 @@ test_determinant = op_table(
     np.linalg.det,
     dtypes=TYPES,
     large=(regular(400, 400),),
+    twice=list(squares(regular)),
     cases={
         **squares(regular),
         "singular": (SINGULAR,),
@@ -71,7 +72,6 @@ test_lu = op_table(
     None,
     dtypes=TYPES,
     large=(regular(400, 400),),
-    gradient=False,
     cases={
         **squares(regular),
         "singular": (SINGULAR, invalid("not invertible")),
@@ -161,7 +161,8 @@ test_least_squares = op_table(
     least_squares,
     dtypes=TYPES,
     large=(regular(500, 200), rand(500, 20), ZERO),
-    gradient=False,
+    gradient=["tall", "wide", "regularized"],
+    fixed=(2,),
     cases={
         "tall": (regular(2, 5, 3), rand(2, 5, 2), ZERO),
         "wide": (regular(3, 5), rand(3, 2), ZERO),
@@ -371,3 +372,23 @@ def test_half_types_are_computed_wide(dtype):
     x = definite(3, 3).make(dtype, np.random.default_rng(0))
     for function in (tf.linalg.inv, tf.linalg.det, tf.linalg.cholesky, tf.linalg.eigvalsh):
         assert_close(function(x), function(x.astype(np.float32)).numpy().astype(x.dtype))
+
+
+def awkward_matrices():
+    rng, n = np.random.default_rng(0), 24
+    noise = rng.normal(size=(n, n)) + 1j * rng.normal(size=(n, n))
+    cycle, steps = np.roll(np.eye(n), 1, 0), np.diag(np.ones(n - 1), -1)
+    graded = np.diag(10.0 ** -np.arange(n))
+    return [0 * noise, cycle, steps + steps.T, np.ones((n, n)), graded @ noise @ graded, 1e200 * noise, 1e-200 * noise]
+
+
+@pytest.mark.parametrize("matrix", awkward_matrices())
+def test_eigenvalues_of_awkward_matrices(matrix):
+    matrix = matrix.astype(np.complex128)
+    tolerance, hermitian = 1e-12 * np.abs(matrix).max(), matrix + matrix.conj().T
+    np.testing.assert_allclose(tf.linalg.eigvalsh(hermitian), np.linalg.eigvalsh(hermitian), 0, tolerance)
+    gaps = np.abs(tf.linalg.eigvals(matrix).numpy()[:, None] - np.linalg.eigvals(matrix))
+    assert max(gaps.min(0).max(), gaps.min(1).max()) <= tolerance
+    values, vectors = (each.numpy() for each in tf.linalg.eig(matrix))
+    np.testing.assert_allclose(matrix @ vectors, vectors * values, 0, tolerance)
+    np.testing.assert_allclose(np.linalg.norm(vectors, axis=0), 1)

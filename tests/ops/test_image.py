@@ -34,7 +34,6 @@ for name in ["Bilinear", "NearestNeighbor", "Bicubic", "Area"]:
         dtypes=PIXELS,
         cases=resize_cases(centers=name != "Area"),
         large=(rand(4, 200, 260, 3), [224, 224]),
-        gradient=name == "NearestNeighbor",  # the others give float32, which is too coarse for finite differences
     )
 
 for name in ["Bilinear", "Bicubic"]:
@@ -49,7 +48,6 @@ for name in ["Bilinear", "Bicubic"]:
             "other batch": (floats(2, 2, 2, 1), rand(1, 3, 3, 1), invalid("grads has shape", oracle=False)),
         },
         large=(floats(2, 224, 224, 3), rand(2, 100, 130, 3)),
-        gradient=False,
     )
 
 test_resize_nearest_grad = op_table(
@@ -58,7 +56,6 @@ test_resize_nearest_grad = op_table(
     dtypes=["float32", "float64", "int32"],
     cases={"enlarged": (rand(2, 7, 9, 3), [3, 4]), "shrunk": (rand(1, 3, 4, 2), [8, 11], CENTERS)},
     large=(rand(4, 224, 224, 3), [100, 130]),
-    gradient=False,
 )
 
 KERNELS = ["lanczos1", "lanczos3", "lanczos5", "gaussian", "box", "triangle", "keyscubic", "mitchellcubic"]
@@ -73,6 +70,7 @@ test_scale_and_translate = op_table(
         "no scale": (rand(1, 2, 2, 1), [2, 2], [0.0, 1.0], [0.0, 0.0], invalid("must be positive")),
     },
     large=(rand(2, 300, 300, 3), [150, 150], [0.5, 0.5], [0.0, 0.0]),
+    fixed=(2, 3),
 )
 
 test_scale_and_translate_grad = op_table(
@@ -81,6 +79,7 @@ test_scale_and_translate_grad = op_table(
     dtypes=["float32"],
     cases={"shifted": (rand(1, 5, 11, 3), rand(1, 9, 6, 3), [0.6, 1.7], [0.7, -1.2])},
     large=(rand(2, 100, 100, 3), rand(2, 200, 200, 3), [0.5, 0.5], [0.0, 0.0]),
+    fixed=(2, 3),
 )
 
 
@@ -109,7 +108,7 @@ test_crop_and_resize = op_table(
         "not finite": (rand(1, 2, 2, 1), [[0.0, 0.0, np.nan, 1.0]], [0], [2, 2], invalid("not finite")),
     },
     large=(rand(2, 60, 60, 64), *MANY_BOXES, [14, 14]),
-    gradient=False,
+    fixed=(1,),  # the result jumps where a box's pixel crosses the edge
 )
 
 test_crop_and_resize_grad_image = op_table(
@@ -122,11 +121,13 @@ test_crop_and_resize_grad_image = op_table(
     },
     # One box in each image: where boxes overlap, TensorFlow's threads race and lose updates.
     large=(floats(30, 14, 14, 64), floats(30, 4), list(range(30)), [30, 20, 20, 64], {"T": DTYPE}),
+    fixed=(1,),
 )
 
 test_crop_and_resize_grad_boxes = op_table(
     "CropAndResizeGradBoxes",
     None,
+    gradient=False,
     dtypes=["float32", "uint8"],
     cases={
         "boxes": (floats(4, 4, 5, 3), rand(2, 6, 7, 3), *BOXES),
@@ -210,6 +211,7 @@ for version, (limits, attrs) in {
     globals()[f"test_suppression_{version}"] = op_table(
         f"NonMaxSuppressionV{version}",
         None,
+        gradient=False,
         dtypes=["float32"],
         cases={
             "boxes": (some_boxes(40), rand(40), 50, 0.1, *limits, attrs),
@@ -236,6 +238,7 @@ test_suppression_with_overlaps = op_table(
 test_combined_suppression = op_table(
     "CombinedNonMaxSuppression",
     None,
+    gradient=False,
     dtypes=["float32"],
     cases={
         "shared boxes": (rand(2, 9, 1, 4), rand(2, 9, 3), 4, 10, 0.2, -1.0),

@@ -217,7 +217,9 @@ def dilation(part):
     cases["wrong depth"] = (rand(2, 4, 5, 2), *cases["same"][1:], invalid("must have shape [?,?,2]"))
     large = row((4, 32, 32, 32), (3, 3), window(1, "SAME", rates=1))
     dtypes = ["float32", "float64", "int32", "int8"]
-    return op_table(f"Dilation2D{part}", reference, dtypes=dtypes, cases=cases, large=large, gradient=not part)
+    return op_table(
+        f"Dilation2D{part}", reference, dtypes=dtypes, cases=cases, large=large, gradient=not part, twice=False
+    )
 
 
 test_dilation = dilation("")

@@ -55,6 +55,7 @@ for op in ("Igamma", "Igammac", "IgammaGradA"):
         },
         large=(positive(50_000), positive(50_000)),
         gradient=op != "IgammaGradA" and ["broadcast"],
+        twice=False,
     )
 
 test_betainc = op_table(
@@ -68,7 +69,8 @@ test_betainc = op_table(
         "broadcast": (positive(2), positive(1), fraction(), invalid("[1]")),
     },
     large=(positive(30_000), positive(30_000), fraction(30_000)),
-    gradient=False,
+    gradient=["matrices", "scalars"],
+    fixed=(0, 1),
 )
 test_zeta = op_table(
     "Zeta",
@@ -79,7 +81,8 @@ test_zeta = op_table(
         "edges": (values([1, 0.5, 2, 2, 3, 2.5, 2, 3]), values([1, 1, 0, -1, -1, -1.5, -1.5, -4.25])),
     },
     large=(rand(30_000, low=1.1, high=5), positive(30_000)),
-    gradient=False,
+    gradient=["broadcast"],
+    fixed=(0,),
 )
 test_polygamma = op_table(
     "Polygamma",
@@ -90,7 +93,8 @@ test_polygamma = op_table(
         "edges": (values([0.5, -1, 1, 1]), values([1, 1, 0, -0.5])),
     },
     large=(values(1), positive(30_000)),
-    gradient=False,
+    gradient=["orders"],
+    fixed=(0,),
 )
 
 

@@ -162,6 +162,13 @@ struct CropAndResizeGradImage final : Op {
     });
     k.set(output, loops::cast(sums, k[T]));
   }
+  void gradient(Grad& g) const override {
+    const Value image = g[output], &corners = g.saved(boxes.corners), &indices = g.saved(boxes.images);
+    g.set(grads, emit<"CropAndResize">({image, corners, indices, image_size_of(g.saved(grads))},
+                                       {{"method", g[boxes.method]}}));
+    if (g.wants(boxes.corners) && g[boxes.method] == Blend::Bilinear)
+      g.set(boxes.corners, emit<"CropAndResizeGradBoxes">({g.saved(grads), image, corners, indices}));
+  }
 };
 EF_OP(CropAndResizeGradImage);
 

@@ -131,6 +131,18 @@ struct Lu final : Op {
     k.set(lu, loops::cast(factors, k[T]));
     k.set(p, loops::cast(orders, k[output_idx_type]));
   }
+
+  // With PA = LU, the gradient of PA is L^-H (the strict lower part of L^H dL + the upper part of dU U^H) U^-H.
+  void gradient(Grad& g) const override {
+    const Value &factors = g.saved(lu), dy = g[lu], upper = band(factors, 0, -1), d_upper = band(dy, 0, -1);
+    Value lower = with_diagonal(factors - upper, ones_like(diagonal_of(factors)));
+    Value left = adjoint_times(lower, dy - d_upper);
+    Value middle = left - band(left, 0, -1) + band(times_adjoint(d_upper, upper), 0, -1);
+    middle = emit<"MatrixTriangularSolve">({lower, middle}, {{"adjoint", true}});
+    Value permuted = adjoint_of(emit<"MatrixTriangularSolve">({upper, adjoint_of(middle)}, {{"lower", false}}));
+    Value size = reshape(size_of_axis(factors, -1), int_vector({}));
+    g.set(input, adjoint_times(emit<"OneHot">({g.saved(p), size, constant(1, g[T]), constant(0, g[T])}), permuted));
+  }
 };
 EF_OP(Lu);
 

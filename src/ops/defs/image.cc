@@ -24,6 +24,8 @@ Dims image_size(Contract& c, const Input& size) {
   return dims;
 }
 
+Value image_size_of(const Value& images) { return emit<"Slice">({shape_of(images), int_vector({1}), int_vector({2})}); }
+
 namespace {
 
 using loops::Blend, loops::Filter, loops::Interpolation;
@@ -159,8 +161,7 @@ struct Interpolating final : AlignedResizing {
   }
   void gradient(Grad& g) const override {
     if (blend == Blend::Bilinear) return set_gradient(g, op_for<"ResizeBilinearGrad">());
-    Value original_size = emit<"Slice">({shape_of(g.saved(images)), int_vector({1}), int_vector({2})});
-    g.set(images, emit_like(op_for<"ResizeNearestNeighborGrad">(), g, {g[output], original_size}));
+    g.set(images, emit_like(op_for<"ResizeNearestNeighborGrad">(), g, {g[output], image_size_of(g.saved(images))}));
   }
 };
 EF_OP_AS(ResizeBilinear, Interpolating(Blend::Bilinear));
@@ -208,8 +209,10 @@ struct ResizingGrad : Op {
 };
 
 struct FilteringGrad final : ResizingGrad {
-  explicit FilteringGrad(FilterMaker filter) : filter(filter), alignment(this, filter != area_filter) {}
+  FilteringGrad(std::string_view forward, FilterMaker filter)
+      : forward(forward), filter(filter), alignment(this, filter != area_filter) {}
 
+  std::string_view forward;
   FilterMaker filter;
   Alignment alignment;
 
@@ -220,10 +223,13 @@ struct FilteringGrad final : ResizingGrad {
   void cpu(Call& k) const override {
     carry_back(k, [&](int64_t index) { return filter(alignment.axis(k, k.dims(output), k[grads].dims(), index)); });
   }
+  void gradient(Grad& g) const override {
+    g.set(grads, emit_like(op_named(forward), g, {g[output], image_size_of(g.saved(grads))}));
+  }
 };
-EF_OP_AS(ResizeBilinearGrad, FilteringGrad(linear_filter));
-EF_OP_AS(ResizeBicubicGrad, FilteringGrad(cubic_filter));
-EF_OP_AS(_ResizeAreaGrad, FilteringGrad(area_filter));
+EF_OP_AS(ResizeBilinearGrad, FilteringGrad("ResizeBilinear", linear_filter));
+EF_OP_AS(ResizeBicubicGrad, FilteringGrad("ResizeBicubic", cubic_filter));
+EF_OP_AS(_ResizeAreaGrad, FilteringGrad("ResizeArea", area_filter));
 
 struct ResizeNearestNeighborGrad final : Op {
   TypeAttr T{this, "T", kReal};
@@ -262,6 +268,9 @@ struct ResizeNearestNeighborGrad final : Op {
       });
     });
     k.set(output, loops::cast(sums, k[T]));
+  }
+  void gradient(Grad& g) const override {
+    g.set(grads, emit_like(op_for<"ResizeNearestNeighbor">(), g, {g[output], image_size_of(g.saved(grads))}));
   }
 };
 EF_OP(ResizeNearestNeighborGrad);
@@ -355,6 +364,11 @@ struct ScaleAndTranslateGrad final : ResizingGrad {
   }
   void cpu(Call& k) const override {
     carry_back(k, [&](int64_t axis) { return placement.filter(k, k.dims(output), k[grads].dims(), axis); });
+  }
+  void gradient(Grad& g) const override {
+    Value size = image_size_of(g.saved(grads));
+    const Value &scale = g.saved(placement.scale), &translation = g.saved(placement.translation);
+    g.set(grads, cast(emit_like(op_for<"ScaleAndTranslate">(), g, {g[output], size, scale, translation}), g[T]));
   }
 };
 EF_OP(ScaleAndTranslateGrad);

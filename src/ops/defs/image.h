@@ -12,6 +12,8 @@ namespace ef {
 Dims images_shape(const Contract& c, const Input& images);
 // A height and a width, both positive.
 Dims image_size(Contract& c, const Input& size);
+// The height and width of a batch of images.
+Value image_size_of(const Value& images);
 
 // The position in [0, size) that is closest to a whole number, which may be huge or NaN.
 inline int64_t clamp_position(float position, int64_t size) {

@@ -4,7 +4,7 @@
 
 #include "core/scalar.h"
 #include "core/thread_pool.h"
-#include "loops/elementwise.h"
+#include "loops/reduce.h"
 #include "ops/grad.h"
 
 namespace ef {
@@ -110,8 +110,8 @@ struct InvertPermutation final : Op {
         inverse[place] = static_cast<Index>(i);
       }
       // A place is left over only if another was taken twice. Looking afterwards keeps loads out of the loop above.
-      if (Index* gap = std::find(inverse, inverse + size, -1); gap != inverse + size) {
-        k.fail(x, "holds a duplicate, and lacks {}", gap - inverse);
+      if (size > 0 && *loops::reduce_all(loops::Formula::Minimum, k.outputs[0]).data<Index>() < 0) {
+        k.fail(x, "holds a duplicate, and lacks {}", std::find(inverse, inverse + size, -1) - inverse);
       }
     });
   }

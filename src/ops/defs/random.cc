@@ -90,6 +90,14 @@ struct Shuffle final : Sampling {
     for (int64_t& offset : offsets) offset *= width;
     loops::gather_rows(k.out(output), rows, offsets, width);
   }
+  // Only a stateless shuffle can be repeated.
+  void gradient(Grad& g) const override {
+    if (has(kNeverFolded)) return Op::gradient(g);
+    auto move = [&](const Value& positions) {
+      return emit_like(*this, g, {positions, g.args[1], g.args[2], g.args[3]});
+    };
+    g.set(value, gradient_of_moves(g.saved(value), g[output], move));
+  }
 };
 EF_OP_AS(RandomShuffle, Shuffle<Counted>);
 EF_OP_AS(StatelessShuffle, Shuffle<KeyAndCounter>);

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "loops/search.h"
-#include "ops/defs/elementwise.h"
 #include "ops/defs/positions.h"
+#include "ops/defs/product_of_others.h"
 
 namespace ef {
 namespace {
@@ -123,17 +123,10 @@ EF_OP(Mean);
 struct Prod final : Reduction {
   Prod() : Reduction(Formula::Mul, kNumeric) {}
 
-  // The product of the others, without dividing by a zero.
   void gradient(Grad& g) const override {
-    const Value &x = g.saved(input), zero = like(x, 0), one = like(x, 1);
-    Value is_zero = emit<"Equal">({x, zero}), nonzero = select(is_zero, one, x), zeros = select(is_zero, x, one);
-    Value count = reduce_like(op_for<"Sum">(), g, cast(is_zero, DType::Int32));
-    // Among the zeros, the product of the other zeros: exact, with its derivative, for up to two of them.
-    Value other_zero = reduce_like(op_for<"Sum">(), g, select(is_zero, x, zero)) - x;
-    Value among_zeros = select(emit<"Equal">({count, like(count, 1)}), one,
-                               select(emit<"Equal">({count, like(count, 2)}), other_zero, zero));
-    Value others =
-        reduce_like(*this, g, nonzero) / nonzero * select(is_zero, among_zeros, reduce_like(*this, g, zeros));
+    Value others = product_of_others(
+        g.saved(input), [&](const Value& x) { return reduce_like(op_for<"Sum">(), g, x); },
+        [&](const Value& x) { return reduce_like(*this, g, x); });
     g.set(input, with_kept_dims(g, g[output]) * conj(others));
   }
 };

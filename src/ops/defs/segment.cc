@@ -7,9 +7,9 @@
 
 #include "core/scalar.h"
 #include "loops/reduce.h"
-#include "ops/defs/elementwise.h"
 #include "ops/defs/indexing.h"
 #include "ops/defs/positions.h"
+#include "ops/defs/product_of_others.h"
 
 namespace ef {
 namespace {
@@ -66,7 +66,11 @@ class SegmentGradient {
   }
 
   Value of(Fold fold, const Value& x, const Value& y, const Value& dy) const {
-    if (fold == Fold::Prod) return spread(dy) * conj(product_of_others(x));
+    if (fold == Fold::Prod) {
+      return spread(dy) * conj(product_of_others(
+                              x, [&](const Value& rows) { return spread(total<"UnsortedSegmentSum">(rows)); },
+                              [&](const Value& rows) { return spread(total<"UnsortedSegmentProd">(rows)); }));
+    }
     if (!is_extremum(fold)) return of_sum(fold, dy);
     // Ties share equally. The divisor of a segment without rows is never used, but must not make a NaN.
     Value wide = widen(dy), chosen = cast(emit<"Equal">({x, spread(y)}), wide.dtype());
@@ -87,14 +91,6 @@ class SegmentGradient {
     if (!may_drop_) return emit<"GatherV2">({segments, ids_, zero()});
     Value column = emit<"ExpandDims">({ids_, Value(Tensor::scalar(-1))});
     return emit<"GatherNd">({segments, column}, {{"bad_indices_policy", BadIndicesPolicy::Policy::Ignore}});
-  }
-
-  // Without dividing by a zero.
-  Value product_of_others(const Value& x) const {
-    Value is_zero = emit<"Equal">({x, like(x, 0)}), flags = cast(is_zero, DType::Int32);
-    Value nonzero = select(is_zero, like(x, 1), x);
-    Value alone = emit<"Equal">({spread(total<"UnsortedSegmentSum">(flags)), flags});
-    return select(alone, spread(total<"UnsortedSegmentProd">(nonzero)) / nonzero, like(x, 0));
   }
 
   Value ids_, count_;

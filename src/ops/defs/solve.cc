@@ -140,6 +140,23 @@ struct MatrixSolveLs final : Op {
     e.results = {cast(x, e[T])};
   }
 
+  // For a graph that cannot tell whether the matrix is tall or wide. Without a penalty, this is the derivative of the
+  // pseudo-inverse; with one, the normal equations of a tall matrix hold for any.
+  void gradient(Grad& g) const override {
+    const Value &a = g.saved(matrix), &x = g.saved(output), dx = g[output];
+    auto solve = [&](const Value& left, const Value& right) {
+      return emit_like(*this, g, {left, right, g.saved(l2_regularizer)});
+    };
+    Value db = solve(adjoint_of(a), dx), residual = g.saved(rhs) - times(a, x), gram = adjoint_times(a, a);
+    g.set(rhs, db);
+    Value plain =
+        times_adjoint(residual, solve(a, db)) + times_adjoint(solve(adjoint_of(a), x), dx - adjoint_times(a, db));
+    Value penalized = emit<"Greater">({g.saved(l2_regularizer), constant(g[fast] ? 0 : INFINITY, DType::Float64)});
+    Value penalty = cast(select(penalized, g.saved(l2_regularizer), constant(1, DType::Float64)), g[T]);
+    Value z = emit<"MatrixSolve">({with_diagonal(gram, diagonal_of(gram) + penalty), dx});
+    g.set(matrix, select(penalized, times_adjoint(residual, z), plain) - times_adjoint(db, x));
+  }
+
   static Value by_normal_equations(const Value& a, const Value& b, const Value& penalty) {
     Matrices m(a.dims());
     bool tall = m.rows >= m.columns;
