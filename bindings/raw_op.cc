@@ -14,7 +14,7 @@ namespace {
 
 // TensorFlow's Python API renames a few arguments.
 std::string_view python_name(const Op& op, std::string_view name) {
-  if (op.name == "ReduceJoin") return name;
+  if (op.name == "ReduceJoin" || op.name == "SparseSplit") return name;
   if (name == "reduction_indices" || name == "split_dim" || name == "squeeze_dims") return "axis";
   if (op.name == "ExpandDims" && name == "dim") return "axis";
   if (op.name == "Select" && name != "condition") return name == "t" ? "x" : "y";

@@ -117,7 +117,8 @@ def to_hash_bucket_strong(input: TensorLike, num_buckets: int, key: Sequence[int
 def _by_vector(input: Any, rows_of: Callable[[Tensor], tuple[Tensor, Tensor]]) -> Any:
     """Adds a ragged axis to strings of any shape. `rows_of` gives the row splits and the values for a vector."""
     from evenflow.ragged import RaggedTensor
-    from evenflow.ragged._tensor import partitioned, ranked
+    from evenflow.ragged._tensor import partitioned
+    from evenflow.ragged._values import ranked
 
     if isinstance(input, RaggedTensor):
         return input.with_flat_values(_by_vector(input.flat_values, rows_of))
@@ -163,7 +164,8 @@ def ngrams(
 ) -> Any:
     """Joins each run of `ngram_width` tokens along the last axis. `pad_values` is one string, or a pair."""
     from evenflow.ragged import RaggedTensor
-    from evenflow.ragged._tensor import partitioned, ranked
+    from evenflow.ragged._tensor import partitioned
+    from evenflow.ragged._values import ranked
 
     left, right = pad_values if isinstance(pad_values, list | tuple) else [pad_values or ""] * 2
     if not isinstance(left, str | bytes) or not isinstance(right, str | bytes):
@@ -227,7 +229,8 @@ def unicode_encode(
     input: Any, output_encoding: str, errors: str = "replace", replacement_char: int = 0xFFFD, name: str | None = None
 ) -> Any:
     """Turns the code points along the last axis into strings, in UTF-8, UTF-16-BE or UTF-32-BE."""
-    from evenflow.ragged._tensor import partitioned, ranked
+    from evenflow.ragged._tensor import partitioned
+    from evenflow.ragged._values import ranked
 
     def encode(rows: Any) -> Any:
         if rows.ragged_rank > 1:
@@ -265,6 +268,11 @@ def unicode_split_with_offsets(
     return _characters(codes, errors, replacement_char), offsets
 
 
+def unicode_script(input: TensorLike, name: str | None = None) -> Tensor:
+    """The script of each code point, as ICU numbers them: 25 is Latin, for instance. It is -1 for any other integer."""
+    return ops.UnicodeScript(input, name)
+
+
 def unicode_transcode(
     input: TensorLike,
     input_encoding: str,
@@ -274,7 +282,7 @@ def unicode_transcode(
     replace_control_characters: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    """UTF-8 strings in UTF-8, UTF-16-BE or UTF-32-BE, with what is malformed repaired."""
+    """The strings in UTF-8, UTF-16-BE or UTF-32-BE, with what is malformed repaired."""
     return ops.UnicodeTranscode(
         input, input_encoding, output_encoding, errors, replacement_char, replace_control_characters, name
     )

@@ -22,12 +22,11 @@ uint64_t take_word(std::string_view& text) {
 }  // namespace
 
 uint64_t murmur_hash(std::string_view text) {
-  constexpr uint64_t kSeed = 0xDECAFCAFFE, kMultiplier = 0xC6A4A7935BD1E995;
-  auto fold = [](uint64_t bits) { return bits ^ bits >> 47; };
+  constexpr uint64_t kSeed = 0xDECAFCAFFE, kMultiplier = kMurmurMultiplier;
   uint64_t hash = kSeed ^ text.size() * kMultiplier;
-  while (text.size() >= 8) hash = (hash ^ fold(take_word(text) * kMultiplier) * kMultiplier) * kMultiplier;
+  while (text.size() >= 8) hash = (hash ^ fold_bits(take_word(text) * kMultiplier) * kMultiplier) * kMultiplier;
   if (!text.empty()) hash = (hash ^ take_word(text)) * kMultiplier;
-  return fold(fold(hash) * kMultiplier);
+  return fold_bits(fold_bits(hash) * kMultiplier);
 }
 
 uint64_t sip_hash(std::string_view text, uint64_t key0, uint64_t key1) {

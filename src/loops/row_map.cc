@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <random>
 
 #include "core/host.h"
@@ -13,7 +14,7 @@
 namespace ef::loops {
 namespace {
 
-constexpr int64_t kBatch = 64, kProbeCost = 16;
+constexpr int64_t kBatch = 256, kProbeCost = 16;
 
 // Unknown to whoever chose the keys, so that they cannot all want the same slot.
 uint64_t secret() {
@@ -122,40 +123,66 @@ inline RowMap::Slot& RowMap::slot_for(uint64_t hash, const Tensor& keys, int64_t
 
 // Works a batch at a time, so that the cache misses of a large map overlap.
 template <class Visit>
-void RowMap::for_each_slot(const Tensor& keys, int64_t begin, int64_t end, const Visit& visit) const {
-  const Slot* slots = slots_.data<Slot>();
-  for (int64_t first = begin; first < end; first += kBatch) {
+void RowMap::for_each_slot(const Tensor& keys, const Visit& visit) {
+  int64_t rows = keys.size() / key_width_;
+  if (rows * kProbeCost > kWorthSharing) before_long_work();
+  for (int64_t first = 0; first < rows; first += kBatch) {
     uint64_t hashes[kBatch];
-    int64_t count = std::min(kBatch, end - first), key_bytes = key_width_ * size_of(keys_.dtype());
+    int64_t count = std::min(kBatch, rows - first);
     hash_rows(hashes, keys, first, count);
-    for (int64_t i = 0; i < count; ++i) __builtin_prefetch(slots + (hashes[i] >> shift_));
-    for (int64_t i = 0; i < count && !exact_hashes_; ++i)
-      __builtin_prefetch(keys_.data() + std::max<int64_t>(slots[hashes[i] >> shift_].ordinal - 1, 0) * key_bytes);
+    for (int64_t i = 0; i < count; ++i) __builtin_prefetch(slots_.data<Slot>() + (hashes[i] >> shift_));
     for (int64_t i = 0; i < count; ++i) visit(slot_for(hashes[i], keys, first + i), hashes[i], first + i);
+  }
+}
+
+// Every key takes one step, and then those that must take another do, so that no branch depends on a key.
+void RowMap::find_ordinals(int64_t* ordinals, const Tensor& keys, int64_t first, int64_t count) const {
+  const Slot* slots = slots_.data<Slot>();
+  const int shift = shift_;
+  uint64_t hashes[kBatch], mask = ~uint64_t{0} >> shift;
+  uint16_t pending[kBatch];
+  hash_rows(hashes, keys, first, count);
+  std::iota(pending, pending + count, 0);
+  for (int64_t step = 0, left = count; left > 0; ++step) {
+    for (uint16_t i : std::span(pending, std::exchange(left, 0))) {
+      Slot slot = slots[((hashes[i] >> shift) + step) & mask];
+      ordinals[i] = slot.ordinal;
+      pending[left] = i;
+      left += (slot.ordinal != 0) & (slot.hash != hashes[i]);
+    }
+  }
+  if (exact_hashes_) return;
+  const char* held = keys_.data();
+  for (int64_t i = 0, bytes = key_width_ * size_of(keys_.dtype()); i < count; ++i)
+    __builtin_prefetch(held + std::max<int64_t>(ordinals[i] - 1, 0) * bytes);
+  for (int64_t i = 0; i < count; ++i) {
+    if (ordinals[i] != 0 && !same_row(keys_, ordinals[i] - 1, keys, first + i, key_width_))
+      ordinals[i] = slot_for(hashes[i], keys, first + i).ordinal;
   }
 }
 
 void RowMap::find(const Tensor& found, const Tensor& keys, const Tensor& defaults) const {
   int64_t bytes = value_width_ * size_of(found.dtype()), default_step = defaults.size() > value_width_ ? bytes : 0;
   int64_t cost = kProbeCost * (exact_hashes_ ? 1 : 3 * key_width_) + bytes / 4;
-  parallel_for(keys.size() / key_width_, cost, [&](int64_t begin, int64_t end) {
-    const char *sources[kBatch], *values = values_.data(), *fallback = defaults.data();
+  parallel_for(keys.size() / key_width_, cost, [&, bytes, default_step](int64_t begin, int64_t end) {
+    const char *sources[kBatch], *bases[] = {defaults.data(), values_.data()};
+    int64_t ordinals[kBatch];
     for (int64_t first = begin; first < end; first += kBatch) {
       int64_t count = std::min(kBatch, end - first);
-      for_each_slot(keys, first, first + count, [&](const Slot& slot, uint64_t, int64_t row) {
-        sources[row - first] = slot.ordinal ? values + (slot.ordinal - 1) * bytes : fallback + row * default_step;
-      });
+      find_ordinals(ordinals, keys, first, count);
+      for (int64_t i = 0; i < count; ++i) {
+        int64_t offsets[] = {(first + i) * default_step, (ordinals[i] - 1) * bytes};
+        sources[i] = bases[ordinals[i] != 0] + offsets[ordinals[i] != 0];
+      }
       collect_rows(found.dtype(), found.mutable_data() + first * bytes, {sources, size_t(count)}, value_width_);
     }
   });
 }
 
 void RowMap::insert(const Tensor& keys, const Tensor& values) {
-  int64_t count = keys.size() / key_width_;
-  if (count * kProbeCost > kWorthSharing) before_long_work();
   Tensor new_keys = movable(keys), new_values = movable(values);
-  reserve(size_ + count);
-  for_each_slot(keys, 0, count, [&](Slot& slot, uint64_t hash, int64_t row) {
+  reserve(size_ + keys.size() / key_width_);
+  for_each_slot(keys, [&](Slot& slot, uint64_t hash, int64_t row) {
     if (slot.ordinal == 0) {
       move_row(keys_, size_, new_keys, row, key_width_);
       slot = {hash, ++size_};
@@ -176,9 +203,7 @@ void RowMap::release(Slot& slot) {
 }
 
 void RowMap::remove(const Tensor& keys) {
-  int64_t count = keys.size() / key_width_;
-  if (count * kProbeCost > kWorthSharing) before_long_work();
-  for_each_slot(keys, 0, count, [&](Slot& slot, uint64_t, int64_t) {
+  for_each_slot(keys, [&](Slot& slot, uint64_t, int64_t) {
     if (slot.ordinal == 0) return;
     // The last entry takes the freed row.
     if (int64_t row = slot.ordinal - 1, last = size_ - 1; row != last) {

@@ -37,7 +37,8 @@ class RowMap {
   // The slot that holds row `row` of `keys`, or else the free one where it would go.
   Slot& slot_for(uint64_t hash, const Tensor& keys, int64_t row) const;
   template <class Visit>
-  void for_each_slot(const Tensor& keys, int64_t begin, int64_t end, const Visit& visit) const;
+  void for_each_slot(const Tensor& keys, const Visit& visit);
+  void find_ordinals(int64_t* ordinals, const Tensor& keys, int64_t first, int64_t count) const;
   void release(Slot& slot);
 
   int64_t key_width_, value_width_, size_ = 0;

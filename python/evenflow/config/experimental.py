@@ -1,10 +1,20 @@
 """Settings that programs commonly make at start-up."""
 
 from evenflow._namespace import fallback
-from evenflow.config import PhysicalDevice, list_physical_devices
+from evenflow.config import (
+    LogicalDeviceConfiguration,
+    PhysicalDevice,
+    get_logical_device_configuration,
+    list_physical_devices,
+    set_logical_device_configuration,
+)
 from evenflow.config import get_visible_devices as get_visible_devices
 from evenflow.config import list_logical_devices as list_logical_devices
 from evenflow.config import set_visible_devices as set_visible_devices
+
+VirtualDeviceConfiguration = LogicalDeviceConfiguration
+get_virtual_device_configuration = get_logical_device_configuration
+set_virtual_device_configuration = set_logical_device_configuration
 
 
 def enable_op_determinism() -> None:

@@ -26,6 +26,8 @@ from evenflow.image._augment import (
 from evenflow.image._boxes import (
     combined_non_max_suppression,
     crop_and_resize,
+    draw_bounding_boxes,
+    extract_glimpse,
     non_max_suppression,
     non_max_suppression_overlaps,
     non_max_suppression_padded,

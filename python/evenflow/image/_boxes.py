@@ -25,6 +25,55 @@ def crop_and_resize(
     return ops.CropAndResize(image, boxes, box_indices, crop_size, method, extrapolation_value, name)
 
 
+def draw_bounding_boxes(images: TensorLike, boxes: TensorLike, colors: TensorLike, name: str | None = None) -> Tensor:
+    """Each image with the outlines of its boxes, which take the `colors` in turn."""
+    if colors is None:
+        return ops.DrawBoundingBoxes(images, boxes, name)
+    return ops.DrawBoundingBoxesV2(images, boxes, colors, name)
+
+
+def extract_glimpse(
+    input: TensorLike,
+    size: TensorLike,
+    offsets: TensorLike,
+    centered: bool = True,
+    normalized: bool = True,
+    noise: str = "uniform",
+    name: str | None = None,
+) -> Tensor:
+    """A window of `size` from each image, with "zero", "uniform" or "gaussian" noise where it overhangs.
+
+    `offsets` are the top left corners in pixels, or with `normalized`, in fractions of the image. `centered` counts
+    them from its middle. With both, they are the windows' centres, and the image runs from -1 to 1.
+    """
+    images, size = ops.EnsureShape(convert_to_tensor(input, dtypes.float32), [None] * 4), ops.EnsureShape(size, [2])
+    extent, corners = tf.cast(ops.Shape(images)[1:3], dtypes.float32), ops.EnsureShape(offsets, [None, 2])
+    corners = tf.cast(corners, dtypes.float32) * (extent if normalized else 1)
+    if centered:
+        corners = corners / 2 + extent / 2 - tf.cast(size, dtypes.float32) / 2 if normalized else corners + extent / 2
+    windows, inside = images, []
+    for axis in (1, 2):
+        wanted = tf.cast(corners[:, axis - 1, None], dtypes.int32) + tf.range(size[axis - 1])
+        nearest = tf.clip_by_value(wanted, 0, ops.Shape(images)[axis] - 1)
+        windows = tf.gather(windows, nearest, axis=axis, batch_dims=1)
+        inside.append(ops.Equal(wanted, nearest))
+    filler = _noise_like(images, ops.Shape(windows), noise)
+    return ops.SelectV2(inside[0][:, :, None, None] & inside[1][:, None, :, None], windows, filler, name)
+
+
+def _noise_like(images: Tensor, shape: Tensor, noise: str) -> Any:
+    """Noise within the range of each channel of each image."""
+    if noise not in ("zero", "uniform", "gaussian"):
+        raise ValueError(f"noise is {noise!r}, but must be 'zero', 'uniform' or 'gaussian'.")
+    if noise == "zero":
+        return 0.0
+    low, high = tf.reduce_min(images, [1, 2], True), tf.reduce_max(images, [1, 2], True)
+    if noise == "uniform":
+        return low + (high - low) * tf.random.uniform(shape)
+    mean, variance = tf.nn.moments(images, [1, 2], keepdims=True)
+    return ops.Minimum(ops.Maximum(mean + ops.Sqrt(variance) * tf.random.normal(shape), low), high)
+
+
 def non_max_suppression(
     boxes: TensorLike,
     scores: TensorLike,

@@ -39,9 +39,10 @@ from evenflow.nn._convolutions import (
     erosion2d,
     separable_conv2d,
 )
-from evenflow.nn._ctc import collapse_repeated, ctc_greedy_decoder, ctc_loss, ctc_unique_labels
+from evenflow.nn._ctc import collapse_repeated, ctc_beam_search_decoder, ctc_greedy_decoder, ctc_loss, ctc_unique_labels
 from evenflow.nn._dropout import dropout
 from evenflow.nn._embedding import embedding_lookup, embedding_lookup_sparse, safe_embedding_lookup_sparse
+from evenflow.nn._isotonic import isotonic_regression
 from evenflow.nn._layout import depth_to_space, space_to_depth, with_space_to_batch
 from evenflow.nn._losses import (
     compute_average_loss,

@@ -106,14 +106,19 @@ def ctc_greedy_decoder(
 
     Gives a list of one SparseTensor, and for each sequence, minus the sum of those logits.
     """
-    logits = ops.Transpose(inputs, [1, 0, 2])
-    blank = -1 if blank_index is None else blank_index
-    best = tf.argmax(logits, 2)
-    inside = _inside(sequence_length, best)
-    kept = inside & ops.NotEqual(best, blank + (ops.Shape(logits, tf.int64)[2] if blank < 0 else 0))
-    indices, values, shape, _ = _packed_left(best, kept & _starts_run(best) if merge_repeated else kept)
-    total = tf.reduce_sum(ops.SelectV2(inside, tf.reduce_max(logits, 2), 0), 1, keepdims=True)
-    return [SparseTensor(indices, values, shape)], -total
+    *decoded, totals = ops.CTCGreedyDecoder(inputs, sequence_length, merge_repeated, blank_index)
+    return [SparseTensor(*decoded)], totals
+
+
+def ctc_beam_search_decoder(
+    inputs: TensorLike, sequence_length: TensorLike, beam_width: int = 100, top_paths: int = 1
+) -> tuple[list[Any], Tensor]:
+    """The likeliest labellings of time-major logits, whose last class is the blank.
+
+    Gives a SparseTensor for each of the `top_paths`, and their log probabilities, with a row for each sequence.
+    """
+    *parts, scores = ops.CTCBeamSearchDecoder(inputs, sequence_length, beam_width, top_paths, False)
+    return [SparseTensor(*components) for components in zip(*parts, strict=True)], scores
 
 
 def ctc_unique_labels(labels: TensorLike, name: str | None = None) -> tuple[Tensor, Tensor]:

@@ -11,7 +11,8 @@ from evenflow._tensor import TensorLike
 from evenflow.ragged._index import expand_dims, subscript, take_rows
 from evenflow.ragged._math import require_same_rows
 from evenflow.ragged._rows import as_indices, count_to, require, splits_of_ids, splits_of_lengths
-from evenflow.ragged._tensor import RaggedTensor, axis_of, converted, nrows_of, partitioned, ragged_rank_of, ranked
+from evenflow.ragged._tensor import RaggedTensor, partitioned
+from evenflow.ragged._values import axis_of, converted, nrows_of, ragged_rank_of, ranked
 
 
 def _alike(values: Any) -> list[Any]:
@@ -169,34 +170,3 @@ def squeeze(input: Any, axis: Any = None, name: str | None = None) -> Any:
     for each in sorted({axis_of(input, each) for each in np.ravel(axis)}, reverse=True):
         input = without(input, each)
     return input
-
-
-def crossed(inputs: Sequence[Any], separator: TensorLike) -> RaggedTensor:
-    """Every way to take one value from the same row of each matrix, joined as text."""
-    from evenflow.sparse import SparseTensor
-
-    if not inputs:
-        raise ValueError("There must be at least one input to cross.")
-    result: Any = None
-    for each in inputs:
-        if isinstance(each, SparseTensor):
-            each = RaggedTensor.from_value_rowids(each.values, each.indices[:, 0], each.dense_shape[0])
-        rows: Any = partitioned(converted(each), 1)
-        rows.shape.assert_has_rank(2)
-        rows = rows if rows.dtype is tf.string else rows.with_values(tf.as_string(rows.values))
-        if result is not None:
-            require(tf.equal(result.nrows(tf.int64), rows.nrows(tf.int64)), "The inputs must have the same batch size")
-            pairs = take_rows(rows, result.value_rowids())
-            joined = tf.raw_ops.StringJoin([tf.gather(result.values, pairs.value_rowids()), separator, pairs.values])
-            rows = RaggedTensor(joined, tf.gather(pairs.row_splits, result.row_splits))
-        result = rows
-    return _with_ragged_axes(result)
-
-
-def cross(inputs: Sequence[Any], name: str | None = None) -> RaggedTensor:
-    """Every way to take one value from the same row of each dense, sparse or ragged matrix.
-
-    >>> cross([tf.ragged.constant([["a", "b"]]), tf.constant([[1]])])
-    <tf.RaggedTensor [[b'a_X_1', b'b_X_1']]>
-    """
-    return crossed(inputs, "_X_")

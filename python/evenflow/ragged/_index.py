@@ -6,7 +6,8 @@ import evenflow as tf
 from evenflow._namespace import lacks
 from evenflow._tensor import TensorLike
 from evenflow.ragged._rows import as_indices, count_to, positions_in, require
-from evenflow.ragged._tensor import RaggedTensor, axis_of, converted, nrows_of, partitioned, ragged_rank_of, ranked
+from evenflow.ragged._tensor import RaggedTensor, partitioned
+from evenflow.ragged._values import axis_of, converted, nrows_of, ragged_rank_of, ranked
 
 
 def take_rows(source: Any, rows: Any) -> Any:

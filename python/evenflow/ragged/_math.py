@@ -11,7 +11,8 @@ from evenflow import nest
 from evenflow._core import ops
 from evenflow.ragged._index import take_rows, with_outer_axis
 from evenflow.ragged._rows import positions_in, require, splits_of_lengths
-from evenflow.ragged._tensor import RaggedTensor, axis_of, converted, partitioned, ragged_rank_of, ranked
+from evenflow.ragged._tensor import RaggedTensor, partitioned
+from evenflow.ragged._values import axis_of, converted, ragged_rank_of, ranked
 
 
 def require_same_rows(first: RaggedTensor, second: RaggedTensor) -> None:

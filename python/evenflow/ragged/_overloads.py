@@ -8,7 +8,8 @@ import evenflow as tf
 from evenflow._core import ops
 from evenflow._overload import Handler, instead, leading, overload
 from evenflow.ragged import _arrays, _index, _math
-from evenflow.ragged._tensor import RaggedTensor, axis_of
+from evenflow.ragged._tensor import RaggedTensor
+from evenflow.ragged._values import axis_of
 
 
 def _on_operands(count: int) -> Handler:
@@ -114,7 +115,7 @@ _UNARY = [
     _prefixed(
         "strings",
         """length lower regex_full_match regex_replace strip substr to_hash_bucket to_hash_bucket_fast
-        to_hash_bucket_strong to_number unicode_transcode upper""",
+        to_hash_bucket_strong to_number unicode_script unicode_transcode upper""",
     ),
 ]
 _BINARY = [

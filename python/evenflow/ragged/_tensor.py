@@ -1,8 +1,7 @@
 """RaggedTensor."""
 
 import itertools
-import operator
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from typing import Any, NoReturn
 
 import numpy as np
@@ -13,48 +12,16 @@ from evenflow._core import Tensor, ops
 from evenflow._shape import TensorShape
 from evenflow._tensor import TensorLike
 from evenflow.dtypes import DType
+from evenflow.ragged._factories import Factories
+from evenflow.ragged._operators import Operators
 from evenflow.ragged._rows import (
     as_indices,
     count_to,
     positions_in,
-    require,
     row_splits_to_segment_ids,
-    rows_named_by,
     size_along,
-    splits_of_ids,
-    splits_of_lengths,
 )
-
-
-def converted(value: Any, dtype_hint: Any = None) -> Any:
-    """A ragged tensor as it is, and anything else as a tensor."""
-    return value if isinstance(value, RaggedTensor) else tf.convert_to_tensor(value, dtype_hint=dtype_hint)
-
-
-def ranked(value: Any) -> int:
-    """The rank of a dense or ragged tensor, which must be known."""
-    if value.shape.rank is None:
-        raise ValueError("The rank of a tensor must be known to use it as a ragged tensor.")
-    return value.shape.rank
-
-
-def axis_of(value: Any, axis: Any, extra: int = 0) -> int:
-    """A constant axis, made non-negative. `extra` allows for axes that are about to be added."""
-    known = tf.get_static_value(axis)
-    if known is None:
-        raise ValueError("The axis of a ragged tensor must be a constant.")
-    index, rank = operator.index(known), ranked(value) + extra
-    if not -rank <= index < rank:
-        raise ValueError(f"axis={index} is out of bounds: expected {-rank} <= axis < {rank}")
-    return index % rank
-
-
-def ragged_rank_of(value: Any) -> int:
-    return value.ragged_rank if isinstance(value, RaggedTensor) else 0
-
-
-def nrows_of(value: Any, dtype: Any) -> Any:
-    return value.nrows(dtype) if isinstance(value, RaggedTensor) else size_along(value, 0, dtype)
+from evenflow.ragged._values import axis_of, converted, ragged_rank_of
 
 
 def partitioned(value: Any, ragged_rank: int, dtype: Any = tf.int64) -> Any:
@@ -69,20 +36,7 @@ def partitioned(value: Any, ragged_rank: int, dtype: Any = tf.int64) -> Any:
     return RaggedTensor(partitioned(flat, ragged_rank - 1, dtype), count_to(rows + 1) * length, length)
 
 
-def _operator(function: Callable[..., Any], reflected: bool = False) -> Callable[..., Any]:
-    def method(*operands: Any) -> Any:
-        from evenflow.ragged._math import elementwise
-
-        return elementwise(function, operands[::-1] if reflected else operands)
-
-    return method
-
-
-def _both_ways(function: Callable[..., Any]) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    return _operator(function), _operator(function, reflected=True)
-
-
-class RaggedTensor(CompositeTensor):
+class RaggedTensor(Factories, Operators, CompositeTensor):
     """A tensor whose row i is `values[row_splits[i]:row_splits[i + 1]]`. The values may be ragged in turn.
 
     The constructor checks nothing; the `from_` methods do.
@@ -91,135 +45,8 @@ class RaggedTensor(CompositeTensor):
     <tf.RaggedTensor [[4, 2], [], [5]]>
     """
 
-    _overloads_operators = True
-    __array_ufunc__ = None  # so that NumPy's operators defer too
-
     def __init__(self, values: Any, row_splits: Any, uniform_row_length: Any = None) -> None:
         self._values, self._splits, self._length = values, row_splits, uniform_row_length
-
-    @classmethod
-    def from_row_splits(
-        cls, values: Any, row_splits: TensorLike, name: str | None = None, validate: bool = True
-    ) -> "RaggedTensor":
-        """Row i is `values[row_splits[i]:row_splits[i + 1]]`."""
-        if isinstance(row_splits, list | tuple) and not row_splits:
-            raise ValueError("row_splits must not be empty.")
-        values = converted(values)
-        splits = as_indices(row_splits, values.row_splits.dtype if isinstance(values, RaggedTensor) else None)
-        values.shape.with_rank_at_least(1)
-        splits.set_shape([None])
-        if validate:
-            require(tf.equal(splits[0], 0), "The first row must start at 0")
-            require(splits[1:] >= splits[:-1], "Rows must be in order, and their lengths must not be negative")
-            require(tf.equal(splits[-1], nrows_of(values, splits.dtype)), "The rows must cover the values exactly")
-        return cls(values, splits)
-
-    @classmethod
-    def from_row_lengths(
-        cls, values: Any, row_lengths: TensorLike, name: str | None = None, validate: bool = True
-    ) -> "RaggedTensor":
-        """Row i takes the next `row_lengths[i]` values."""
-        return cls.from_row_splits(values, splits_of_lengths(_vector(row_lengths)), name, validate)
-
-    @classmethod
-    def from_row_starts(
-        cls, values: Any, row_starts: TensorLike, name: str | None = None, validate: bool = True
-    ) -> "RaggedTensor":
-        """Row i starts at `row_starts[i]`, and the last one takes the rest."""
-        values, starts = converted(values), _vector(row_starts)
-        return cls.from_row_splits(values, tf.concat([starts, [nrows_of(values, starts.dtype)]], 0), name, validate)
-
-    @classmethod
-    def from_row_limits(
-        cls, values: Any, row_limits: TensorLike, name: str | None = None, validate: bool = True
-    ) -> "RaggedTensor":
-        """Row i ends before `row_limits[i]`."""
-        return cls.from_row_splits(values, tf.pad(_vector(row_limits), [[1, 0]]), name, validate)
-
-    @classmethod
-    def from_value_rowids(
-        cls,
-        values: Any,
-        value_rowids: TensorLike,
-        nrows: TensorLike = None,
-        name: str | None = None,
-        validate: bool = True,
-    ) -> "RaggedTensor":
-        """Value i is in row `value_rowids[i]`. The ids are sorted."""
-        ids = _vector(value_rowids)
-        if validate:
-            require(ids >= tf.pad(ids, [[1, 0]])[:-1], "value_rowids must be sorted, and must not be negative")
-        splits = splits_of_ids(ids, rows_named_by(ids) if nrows is None else nrows)
-        return cls.from_row_splits(values, splits, name, validate)
-
-    @classmethod
-    def from_uniform_row_length(
-        cls,
-        values: Any,
-        uniform_row_length: TensorLike,
-        nrows: TensorLike = None,
-        validate: bool = True,
-        name: str | None = None,
-    ) -> "RaggedTensor":
-        """Every row takes the same number of values, so that this axis has a size."""
-        values = converted(values)
-        length = as_indices(uniform_row_length, values.row_splits.dtype if isinstance(values, RaggedTensor) else None)
-        length.shape.assert_has_rank(0)
-        if nrows is None:
-            nrows = nrows_of(values, length.dtype) // tf.maximum(length, 1)
-        splits = count_to(as_indices(nrows, length.dtype) + 1) * length
-        return cls(values, cls.from_row_splits(values, splits, name, validate).row_splits, length)
-
-    @classmethod
-    def from_nested_row_splits(
-        cls, flat_values: Any, nested_row_splits: Sequence[Any], name: str | None = None, validate: bool = True
-    ) -> Any:
-        """Applies `from_row_splits` for each partition. The outermost is listed first."""
-        return _nested(cls.from_row_splits, flat_values, validate, nested_row_splits)
-
-    @classmethod
-    def from_nested_row_lengths(
-        cls, flat_values: Any, nested_row_lengths: Sequence[Any], name: str | None = None, validate: bool = True
-    ) -> Any:
-        """Applies `from_row_lengths` for each partition. The outermost is listed first."""
-        return _nested(cls.from_row_lengths, flat_values, validate, nested_row_lengths)
-
-    @classmethod
-    def from_nested_value_rowids(
-        cls,
-        flat_values: Any,
-        nested_value_rowids: Sequence[Any],
-        nested_nrows: Sequence[Any] | None = None,
-        name: str | None = None,
-        validate: bool = True,
-    ) -> Any:
-        """Applies `from_value_rowids` for each partition. The outermost is listed first."""
-        counts = [] if nested_nrows is None else [nested_nrows]
-        return _nested(cls.from_value_rowids, flat_values, validate, nested_value_rowids, *counts)
-
-    @classmethod
-    def from_tensor(
-        cls,
-        tensor: TensorLike,
-        lengths: Any = None,
-        padding: TensorLike = None,
-        ragged_rank: int = 1,
-        name: str | None = None,
-        row_splits_dtype: Any = tf.int64,
-    ) -> "RaggedTensor":
-        """A dense tensor's rows, cut to `lengths` or without their trailing `padding`."""
-        from evenflow.ragged._create import from_tensor
-
-        return from_tensor(tf.convert_to_tensor(tensor), lengths, padding, ragged_rank, tf.as_dtype(row_splits_dtype))
-
-    @classmethod
-    def from_sparse(cls, st_input: Any, name: str | None = None, row_splits_dtype: Any = tf.int64) -> "RaggedTensor":
-        """The rows of a sparse matrix whose entries are in order, with no gaps to their left."""
-        st_input.shape.assert_has_rank(2)
-        ids, columns = tf.unstack(tf.cast(st_input.indices, row_splits_dtype), 2, 1)
-        result = cls.from_value_rowids(st_input.values, ids, st_input.dense_shape[0])
-        require(tf.equal(columns, result._columns()), "The SparseTensor is not right-ragged")
-        return result
 
     @property
     def values(self) -> Any:
@@ -367,11 +194,7 @@ class RaggedTensor(CompositeTensor):
         """A SparseTensor with an entry for each element."""
         from evenflow.sparse import SparseTensor
 
-        full = partitioned(self, ranked(self) - 1).with_row_splits_dtype(tf.int64)
-        indices = count_to(full.nrows())[:, None]
-        for level in full._levels():
-            indices = tf.concat([tf.gather(indices, level.value_rowids()), level._columns()[:, None]], 1)
-        return SparseTensor(indices, full.flat_values, full.bounding_shape())
+        return SparseTensor(*ops.RaggedTensorToSparse(self.nested_row_splits, self.flat_values, name))
 
     def _rows(self, values_as: str) -> list[Any]:
         if tf.is_symbolic_tensor(self.flat_values) or tf.is_symbolic_tensor(self._splits):
@@ -432,46 +255,3 @@ class RaggedTensor(CompositeTensor):
         if any(map(tf.is_symbolic_tensor, self._components())):
             return f"tf.RaggedTensor(values={self._values}, row_splits={self._splits})"
         return f"<tf.RaggedTensor {self.to_list()}>"
-
-    def __eq__(self, other: Any) -> Any:
-        return _compared(tf.equal, self, other, False)
-
-    def __ne__(self, other: Any) -> Any:
-        return _compared(tf.not_equal, self, other, True)
-
-    __add__, __radd__ = _both_ways(operator.add)
-    __sub__, __rsub__ = _both_ways(operator.sub)
-    __mul__, __rmul__ = _both_ways(operator.mul)
-    __truediv__, __rtruediv__ = _both_ways(operator.truediv)
-    __floordiv__, __rfloordiv__ = _both_ways(operator.floordiv)
-    __mod__, __rmod__ = _both_ways(operator.mod)
-    __pow__, __rpow__ = _both_ways(operator.pow)
-    __and__, __rand__ = _both_ways(operator.and_)
-    __or__, __ror__ = _both_ways(operator.or_)
-    __xor__, __rxor__ = _both_ways(operator.xor)
-    __lt__, __gt__ = _both_ways(operator.lt)
-    __le__, __ge__ = _both_ways(operator.le)
-    __neg__, __abs__, __invert__ = _operator(operator.neg), _operator(operator.abs), _operator(operator.invert)
-
-
-def _compared(compare: Callable[..., Any], ragged: RaggedTensor, other: Any, otherwise: bool) -> Any:
-    """As for dense tensors, comparing with what cannot broadcast gives a plain bool."""
-    try:
-        return otherwise if other is None else compare(ragged, other)
-    except (tf.errors.InvalidArgumentError, ValueError):
-        return otherwise
-
-
-def _vector(value: TensorLike) -> Any:
-    tensor = as_indices(value)
-    tensor.set_shape([None])
-    return tensor
-
-
-def _nested(factory: Callable[..., Any], flat_values: Any, validate: bool, *partitions: Sequence[Any]) -> Any:
-    if any(isinstance(each, Tensor) for each in partitions):
-        raise TypeError("Nested partitions must be a list of tensors, not a tensor.")
-    result = converted(flat_values)
-    for partition in reversed([*zip(*partitions, strict=True)]):
-        result = factory(result, *partition, validate=validate)
-    return result

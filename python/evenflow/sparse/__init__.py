@@ -6,7 +6,6 @@
 from evenflow._namespace import fallback
 from evenflow.sparse._arrays import (
     concat,
-    cross,
     expand_dims,
     eye,
     fill_empty_rows,
@@ -22,6 +21,7 @@ from evenflow.sparse._arrays import (
     to_indicator,
     transpose,
 )
+from evenflow.sparse._cross import cross, cross_hashed
 from evenflow.sparse._math import (
     add,
     bincount,
@@ -30,6 +30,7 @@ from evenflow.sparse._math import (
     minimum,
     reduce_max,
     reduce_sum,
+    sampled_addmm,
     segment_mean,
     segment_sqrt_n,
     segment_sum,

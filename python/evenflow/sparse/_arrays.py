@@ -1,13 +1,12 @@
 """Making, converting and rearranging sparse tensors."""
 
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
 import evenflow as tf
 from evenflow._core import Tensor, ops
 from evenflow._tensor import TensorLike
-from evenflow.sparse._tensor import SparseTensor, axis_mask, checked
+from evenflow.sparse._tensor import SparseTensor, checked
 
 
 def _int64(value: TensorLike) -> Any:
@@ -114,10 +113,7 @@ def fill_empty_rows(
 
 def slice(sp_input: SparseTensor, start: TensorLike, size: TensorLike, name: str | None = None) -> SparseTensor:
     """The box of `size` from `start`, or as much of it as is inside the tensor."""
-    start, size = (tf.ensure_shape(_int64(each), checked(sp_input).dense_shape.shape) for each in (start, size))
-    tf.Assert(tf.reduce_all((start >= 0) & (size >= 0)), ["start and size must be >= 0:", start, size])
-    shape, moved = tf.maximum(tf.minimum(size, sp_input.dense_shape - start), 0), sp_input.indices - start
-    return retain(SparseTensor(moved, sp_input.values, shape), tf.reduce_all((moved >= 0) & (moved < shape), 1))
+    return SparseTensor(*ops.SparseSlice(*checked(sp_input)._components(), _int64(start), _int64(size), name))
 
 
 def split(
@@ -126,14 +122,8 @@ def split(
     """Cuts an axis into `num_split` parts. If it does not divide evenly, the first parts are one longer."""
     if num_split is None or axis is None or num_split < 1:
         raise ValueError("split needs an axis, and a num_split of at least 1.")
-    along, shape = axis_mask(checked(sp_input), axis), sp_input.dense_shape
-    tf.Assert(tf.reduce_all(~along | (shape >= num_split)), ["num_split is too large for shape", shape])
-    each, extra = shape // num_split, shape % num_split
-    cuts = [part * each + tf.minimum(extra, part) for part in range(num_split + 1)]
-    return [
-        slice(sp_input, tf.where(along, begin, 0), tf.where(along, end - begin, shape))
-        for begin, end in itertools.pairwise(cuts)
-    ]
+    parts = ops.SparseSplit(_int64(axis), *checked(sp_input)._components(), num_split, name)
+    return [SparseTensor(*components) for components in zip(*parts, strict=True)]
 
 
 def concat(
@@ -143,20 +133,14 @@ def concat(
     parts = [checked(part) for part in sp_inputs]
     if not parts:
         raise ValueError("There must be at least one tensor to join.")
-    along, shapes = axis_mask(parts[0], axis), tf.stack([part.dense_shape for part in parts])
-    if not expand_nonconcat_dims:
-        tf.Assert(tf.reduce_all(along | tf.equal(shapes, shapes[0])), ["The shapes must match:", shapes])
-    offsets = tf.where(along, tf.cumsum(shapes, exclusive=True), 0)
-    indices = tf.concat([part.indices + offsets[i] for i, part in enumerate(parts)], 0)
-    shape = tf.where(along, tf.reduce_sum(shapes, 0), tf.reduce_max(shapes, 0))
-    return reorder(SparseTensor(indices, tf.concat([part.values for part in parts], 0), shape), name)
-
-
-def cross(inputs: Sequence[Any], name: str | None = None, separator: TensorLike = None) -> SparseTensor:
-    """Every way to take one value from the same row of each sparse or dense matrix, joined as text."""
-    from evenflow.ragged._arrays import crossed
-
-    return crossed(inputs, "_X_" if separator is None else separator).to_sparse()
+    if len(parts) == 1:
+        return reorder(parts[0], name)
+    indices, values, shapes = map(list, zip(*(part._components() for part in parts), strict=True))
+    if expand_nonconcat_dims:
+        rank = tf.size(shapes[0])
+        along, largest = tf.equal(tf.range(rank), axis % rank), tf.reduce_max(tf.stack(shapes), 0)
+        shapes = [tf.where(along, shape, largest) for shape in shapes]
+    return SparseTensor(*ops.SparseConcat(indices, values, shapes, axis, name))
 
 
 def mask(a: Any, mask_indices: TensorLike, name: str | None = None) -> Any:

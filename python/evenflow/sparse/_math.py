@@ -9,18 +9,8 @@ from evenflow._composite import CompositeTensor
 from evenflow._core import Tensor, ops
 from evenflow._overload import leading, overload
 from evenflow._tensor import TensorLike
-from evenflow.sparse._arrays import retain, to_dense
-from evenflow.sparse._tensor import SparseTensor, axis_mask, checked
-
-
-def _distinct(indices: Any, shape: Any) -> tuple[Any, Any, Any]:
-    """The distinct coordinates in row-major order, which of them each given one is, and how many there are."""
-    ordered, order = ops.SparseReorder(indices, tf.range(tf.shape(indices, tf.int64)[0]), shape)
-    changes = tf.reduce_any(tf.not_equal(ordered[1:], ordered[:-1]), 1)
-    is_first = tf.concat([tf.ones_like(order[:1], tf.bool), changes], 0)
-    ids = tf.gather(tf.cumsum(tf.cast(is_first, tf.int64)) - 1, ops.InvertPermutation(order))
-    firsts = ops.Where(is_first)[:, 0]
-    return tf.gather(ordered, firsts), ids, tf.size(firsts, tf.int64)
+from evenflow.sparse._arrays import retain
+from evenflow.sparse._tensor import SparseTensor, checked
 
 
 def _require_equal(first: Any, second: Any, what: str) -> None:
@@ -28,37 +18,29 @@ def _require_equal(first: Any, second: Any, what: str) -> None:
     tf.Assert(same, [f"The tensors must have the same {what}, but have", first, "and", second])
 
 
-def _on_union(combine: Callable[..., Any], a: SparseTensor, b: SparseTensor) -> SparseTensor:
-    """Combines the two wherever either has an entry."""
-    _require_equal(checked(a).dense_shape, checked(b).dense_shape, "shape")
-    indices, ids, count = _distinct(tf.concat([a.indices, b.indices], 0), a.dense_shape)
-    cut = tf.size(a.values, tf.int64)
-    spread = ops.UnsortedSegmentSum(a.values, ids[:cut], count), ops.UnsortedSegmentSum(b.values, ids[cut:], count)
-    return a._with_entries(indices, combine(*spread))
-
-
 def add(a: Any, b: Any, threshold: TensorLike = 0) -> Any:
     """The sum, which is dense if either is. Two entries that add up to less than `threshold` in size are dropped."""
     if isinstance(a, SparseTensor) and isinstance(b, SparseTensor):
-        total = _on_union(tf.add, a, b)
-        if isinstance(threshold, int | float) and threshold == 0:
-            return total
-        terms = _on_union(tf.add, *(each.with_values(tf.ones_like(each.values, tf.int32)) for each in (a, b))).values
-        return retain(total, ~((tf.abs(total.values) < threshold) & (terms > 1)))
+        real = a.dtype.real_dtype if a.dtype.is_complex else a.dtype
+        limit = tf.convert_to_tensor(threshold, dtype_hint=real)
+        indices, values, _ = ops.SparseAdd(*a._components(), *b._components(), limit)
+        return a._with_entries(indices, values)
     sparse, dense = (a, b) if isinstance(a, SparseTensor) else (checked(b), a)
-    dense = tf.convert_to_tensor(dense, sparse.dtype)
-    _require_equal(sparse.dense_shape, tf.shape(dense, tf.int64), "shape")
-    return ops.TensorScatterAdd(dense, sparse.indices, sparse.values)
+    return ops.SparseTensorDenseAdd(*sparse._components(), dense)
 
 
 def maximum(sp_a: SparseTensor, sp_b: SparseTensor, name: str | None = None) -> SparseTensor:
     """The larger of each pair of elements, where a missing one is zero."""
-    return _on_union(tf.maximum, sp_a, sp_b)
+    return checked(sp_a)._with_entries(
+        *ops.SparseSparseMaximum(*sp_a._components(), *checked(sp_b)._components(), name)
+    )
 
 
 def minimum(sp_a: SparseTensor, sp_b: SparseTensor, name: str | None = None) -> SparseTensor:
     """The smaller of each pair of elements, where a missing one is zero."""
-    return _on_union(tf.minimum, sp_a, sp_b)
+    return checked(sp_a)._with_entries(
+        *ops.SparseSparseMinimum(*sp_a._components(), *checked(sp_b)._components(), name)
+    )
 
 
 def map_values(op: Callable[..., Any], *args: Any, **kwargs: Any) -> SparseTensor:
@@ -73,17 +55,11 @@ def map_values(op: Callable[..., Any], *args: Any, **kwargs: Any) -> SparseTenso
     return found[0].with_values(op(*args, **kwargs))
 
 
-def _reduced(combine: Any, sparse: SparseTensor, axis: TensorLike, keepdims: Any, output_is_sparse: bool) -> Any:
-    indices, shape = checked(sparse).indices, sparse.dense_shape
-    reduced = tf.ones_like(shape, tf.bool) if axis is None else axis_mask(sparse, axis)
-    if keepdims:
-        indices, shape = tf.where(reduced, tf.zeros_like(indices), indices), tf.where(reduced, 1, shape)
-    else:
-        kept = ops.Where(~reduced)[:, 0]
-        indices, shape = tf.gather(indices, kept, axis=1), tf.gather(shape, kept)
-    indices, ids, count = _distinct(indices, shape)
-    result = SparseTensor(indices, combine(sparse.values, ids, count), shape)
-    return result if output_is_sparse else to_dense(result)
+def _reduced(op: str, sparse: SparseTensor, axis: TensorLike, keepdims: Any, output_is_sparse: bool) -> Any:
+    axes = tf.range(tf.size(checked(sparse).dense_shape)) if axis is None else tf.cast(axis, tf.int32)
+    if output_is_sparse:
+        return SparseTensor(*getattr(ops, op + "Sparse")(*checked(sparse)._components(), axes, bool(keepdims)))
+    return getattr(ops, op)(*checked(sparse)._components(), axes, bool(keepdims))
 
 
 def reduce_sum(
@@ -94,7 +70,7 @@ def reduce_sum(
     name: str | None = None,
 ) -> Any:
     """The sum along the given axes, or over everything."""
-    return _reduced(ops.UnsortedSegmentSum, sp_input, axis, keepdims, output_is_sparse)
+    return _reduced("SparseReduceSum", sp_input, axis, keepdims, output_is_sparse)
 
 
 def reduce_max(
@@ -105,7 +81,7 @@ def reduce_max(
     name: str | None = None,
 ) -> Any:
     """The largest entry along the given axes, or zero where there is none. Missing elements do not count."""
-    return _reduced(ops.UnsortedSegmentMax, sp_input, axis, keepdims, output_is_sparse)
+    return _reduced("SparseReduceMax", sp_input, axis, keepdims, output_is_sparse)
 
 
 def bincount(
@@ -147,10 +123,31 @@ def _every_element(value: Any) -> SparseTensor:
 def softmax(sp_input: SparseTensor, name: str | None = None) -> SparseTensor:
     """The softmax of the entries along the last axis. Missing elements do not count."""
     checked(sp_input).shape.with_rank_at_least(2)
-    _, rows, count = _distinct(sp_input.indices[:, :-1], sp_input.dense_shape[:-1])
-    peaks = ops.UnsortedSegmentMax(tf.stop_gradient(sp_input.values), rows, count)
-    powers = tf.exp(sp_input.values - tf.gather(peaks, rows))
-    return sp_input.with_values(powers / tf.gather(ops.UnsortedSegmentSum(powers, rows, count), rows))
+    return sp_input.with_values(ops.SparseSoftmax(*sp_input._components(), name))
+
+
+def sampled_addmm(
+    indices: TensorLike,
+    values: TensorLike,
+    dense_shape: TensorLike,
+    mat1: TensorLike,
+    mat2: TensorLike,
+    beta: TensorLike = 1.0,
+    alpha: TensorLike = 1.0,
+    output_type: Any = tf.float32,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """`alpha * (mat1 @ mat2) + beta * values`, computed only at `indices`. All but `dense_shape` may be batches.
+
+    Gives the indices, those values and the dense shape.
+    """
+    indices, dense_shape = tf.convert_to_tensor(indices), tf.convert_to_tensor(dense_shape)
+    left, right = tf.cast(mat1, output_type), tf.linalg.matrix_transpose(tf.cast(mat2, output_type))
+    sizes = tf.stack([tf.shape(left)[-2], tf.shape(right)[-2]])
+    _require_equal(tf.cast(dense_shape, tf.int32), sizes, "shape")
+    batch_dims = len(left.shape) - 2
+    rows, columns = (tf.gather(m, indices[..., i], batch_dims=batch_dims) for i, m in enumerate((left, right)))
+    products = tf.einsum("...i,...i->...", rows, columns)
+    return indices, alpha * products + beta * tf.cast(values, output_type), dense_shape
 
 
 def sparse_dense_matmul(

@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 import evenflow as tf
 from evenflow._composite import CompositeSpec, CompositeTensor
+from evenflow._core import ops
 from evenflow._shape import TensorShape
 from evenflow._spec import TensorSpec
 from evenflow._tensor import TensorLike
@@ -85,23 +86,14 @@ class SparseTensor(CompositeTensor):
     def _static(self) -> Hashable:
         return self.shape
 
-    def _at_entries(self, dense: TensorLike) -> Any:
-        """The elements of a tensor that broadcasts to this one, at the entries."""
-        dense = tf.convert_to_tensor(dense, self.dtype)
-        if dense.ndim == 0:
-            return dense
-        sizes, first = tf.shape(dense, tf.int64), tf.size(self.dense_shape) - tf.rank(dense)
-        fits = tf.reduce_all(tf.equal(sizes, 1) | tf.equal(sizes, self.dense_shape[first:])) & (first >= 0)
-        tf.Assert(fits, ["The dense shape", sizes, "does not broadcast to", self.dense_shape])
-        return tf.gather_nd(dense, self.indices[:, first:] * tf.cast(tf.not_equal(sizes, 1), tf.int64))
-
     def __mul__(self, other: TensorLike) -> "SparseTensor":
-        return self.with_values(self.values * self._at_entries(other))
+        return self.with_values(ops.SparseDenseCwiseMul(*self._components(), other))
 
     __rmul__ = __mul__
 
     def __truediv__(self, other: TensorLike) -> "SparseTensor":
-        return self.with_values(self.values / self._at_entries(other))
+        partners = ops.SparseDenseCwiseAdd(self.indices, ops.ZerosLike(self.values), self.dense_shape, other)
+        return self.with_values(self.values / partners)
 
     def __neg__(self) -> "SparseTensor":
         return self.with_values(-self.values)
@@ -156,10 +148,3 @@ def checked(value: Any) -> SparseTensor:
     if not isinstance(value, SparseTensor):
         raise TypeError(f"Input must be a SparseTensor, but is a {type(value).__name__}.")
     return value
-
-
-def axis_mask(sparse: SparseTensor, axis: TensorLike) -> Any:
-    """For each axis of the tensor, whether `axis`, which is one or several, names it."""
-    axes, rank = tf.reshape(tf.cast(axis, tf.int32), [-1, 1]), tf.size(sparse.dense_shape)
-    tf.Assert(tf.reduce_all((axes >= -rank) & (axes < rank)), ["Invalid axis", axes, "for rank", rank])
-    return tf.reduce_any(tf.equal(tf.where(axes < 0, axes + rank, axes), tf.range(rank)), 0)

@@ -191,6 +191,35 @@ struct PrintV2 final : Print {
 };
 EF_OP(PrintV2);
 
+// TensorFlow 1's Print: an identity that shows `data` on its node's first runs, or on all if first_n is negative.
+struct PrintInPassing final : Op {
+  PrintInPassing() : Op(kNeverFolded) {}
+
+  TypeAttr T{this, "T", kAny};
+  Attr<DTypes> U{this, "U"};
+  Input input{this, "input", T};
+  InputList data{this, "data", U};
+  Output output{this, "output", T};
+  Attr<std::string> message{this, "message", ""};
+  Attr<int64_t> first_n{this, "first_n", -1}, summarize{this, "summarize", 3};
+  Attr<Tensor> runs{this, "_runs", Tensor()};
+
+  void instantiate(Attrs& values) const override {
+    if (!values[runs.slot].as<Tensor>()) values[runs.slot] = Tensor::scalar(int64_t{0});
+  }
+  void contract(Contract& c) const override { c.set_like(output, c.input(input)); }
+  void cpu(Call& k) const override {
+    k.set(output, k[input]);
+    int64_t earlier = k[runs] ? std::atomic_ref(*k[runs].mutable_data<int64_t>())++ : 0;
+    if (k[first_n] >= 0 && earlier >= k[first_n]) return;
+    std::string line = k[message];
+    for (const Tensor* item : k.list(data)) line += Summary(item->view({item->size()}), k[summarize]).text();
+    write_text(stderr, line + '\n');
+  }
+  void gradient(Grad& g) const override { g.pass(input, output); }
+};
+EF_OP_AS(Print, PrintInPassing);
+
 // Appends to the file at the path `output_stream`. Loaders refuse it, as they do all of evenflow's own ops.
 struct PrintToFile final : Print {
   void cpu(Call& k) const override {

@@ -2,10 +2,10 @@
 
 #include "loops/copy.h"
 
+#include "ops/defs/composition.h"
+
 namespace ef {
 namespace {
-
-Value int_scalar(int number) { return Tensor::scalar(number); }
 
 Ints last_axes_swapped(int64_t rank) {
   Ints order;

@@ -103,13 +103,19 @@ EF_OP_AS(RandomShuffle, Shuffle<Counted>);
 EF_OP_AS(StatelessShuffle, Shuffle<KeyAndCounter>);
 
 struct StatelessRandomGetKeyCounter final : Op {
+  explicit StatelessRandomGetKeyCounter(bool with_algorithm) {
+    if (with_algorithm) alg.emplace(this, "alg", DType::Int32);
+  }
+
   Seed source{this};
   Output key{this, "key", DType::UInt64}, counter{this, "counter", DType::UInt64};
+  std::optional<Output> alg;
 
   void contract(Contract& c) const override {
     source.check(c);
     c.set(key, {1});
     c.set(counter, {2});
+    if (alg) c.set(*alg, {});
   }
   void cpu(Call& k) const override {
     Philox stream = source.stream(k);
@@ -117,9 +123,11 @@ struct StatelessRandomGetKeyCounter final : Op {
     auto* words = k.out(counter).mutable_data<uint64_t>();
     words[0] = stream.low;
     words[1] = stream.high;
+    if (alg) k.set(*alg, Tensor::scalar<int32_t>(kPhiloxId));
   }
 };
-EF_OP(StatelessRandomGetKeyCounter);
+EF_OP_AS(StatelessRandomGetKeyCounter, StatelessRandomGetKeyCounter(false));
+EF_OP_AS(StatelessRandomGetKeyCounterAlg, StatelessRandomGetKeyCounter(true));
 
 struct StatelessRandomGetAlg final : Op {
   Output alg{this, "alg", DType::Int32};

@@ -2,6 +2,7 @@
 #include "loops/sort.h"
 
 #include "loops/search.h"
+#include "ops/defs/composition.h"
 #include "ops/defs/elementwise.h"
 #include "ops/defs/positions.h"
 
@@ -9,14 +10,6 @@ namespace ef {
 namespace {
 
 Value scalar(int64_t number) { return Tensor::of_ints(DType::Int32, {}, std::span(&number, 1)); }
-
-// The size of an axis, as an int32 scalar.
-Value size_along(const Value& x, int64_t axis) {
-  int64_t rank = x.dims().rank(), size = rank == kUnknown ? kUnknown : x.dims()[axis < 0 ? axis + rank : axis];
-  if (size != kUnknown) return scalar(size);
-  Value at = int_vector({axis});
-  return emit<"StridedSlice">({shape_of(x), at, at, int_vector({1})}, {{"shrink_axis_mask", 1}});
-}
 
 // The length of the rows, which are along the last axis.
 int64_t row_length(const Contract& c, const Input& input) {

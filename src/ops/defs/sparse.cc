@@ -2,7 +2,6 @@
 #include "loops/sparse.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/allocator.h"
 #include "core/thread_pool.h"
@@ -11,14 +10,10 @@
 #include "loops/scatter.h"
 #include "ops/defs/indexing.h"
 #include "ops/defs/row_splits.h"
+#include "ops/defs/sparse_entries.h"
 
 namespace ef {
 namespace {
-
-// The shape of the coordinates, as the three parts say together.
-Dims entries_shape(const Contract& c, const Input& indices, const Input& values, const Input& shape) {
-  return c.require(indices, c.with_rank(values, 1) + c.with_rank(shape, 1));
-}
 
 // The gradients of values that were put at `places`, and of the default that went everywhere else.
 void placement_gradient(Grad& g, const Input& values, const Input& default_value, const Value& dy,
@@ -79,14 +74,6 @@ struct SparseToDense final : Op {
 };
 EF_OP(SparseToDense);
 
-Tensor gathered(const Tensor& source, const Tensor& order) {
-  Tensor result = Tensor::empty(source.dtype(), source.dims());
-  Rows rows(order.size(), source.size() / order.size());
-  for (int64_t i = 0; int64_t& offset : rows.offsets()) offset = order.data<int64_t>()[i++] * rows.width;
-  loops::gather_rows(result, source, rows.offsets(), rows.width);
-  return result;
-}
-
 // Sorts the entries into row-major order. Equal coordinates keep their order.
 struct SparseReorder final : Op {
   TypeAttr T{this, "T", kPlain | kString};
@@ -101,35 +88,7 @@ struct SparseReorder final : Op {
   }
 
   void cpu(Call& k) const override {
-    int64_t count = k[input_values].size(), rank = k[input_shape].size(), sorted = 1;
-    const auto* index = k[input_indices].data<int64_t>();
-    auto before = [&](int64_t a, int64_t b) {
-      return std::ranges::lexicographical_compare(std::span(index + a * rank, rank), std::span(index + b * rank, rank));
-    };
-    while (sorted < count && !before(sorted, sorted - 1)) ++sorted;
-    if (sorted >= count) {
-      k.set(output_indices, k[input_indices]);
-      return k.set(output_values, k[input_values]);
-    }
-    Tensor order = Tensor::empty(DType::Int64, {count});
-    auto* entry = order.mutable_data<int64_t>();
-    // Where the rows are few enough to count, that leaves only each row's own entries to compare.
-    int64_t rows = 1;
-    for (int64_t i = 0; i < count && rows > 0; ++i)
-      rows = static_cast<uint64_t>(index[i * rank]) < uint64_t(4 * count) ? std::max(rows, index[i * rank] + 1) : 0;
-    auto sort = [&](int64_t begin, int64_t end) {
-      std::sort(entry + begin, entry + end, [&](int64_t a, int64_t b) { return a < b ? !before(b, a) : before(a, b); });
-    };
-    if (rows > 0) {
-      Grouping by_row(index, rank, count, rows, input_indices.name);
-      for (int64_t at = 0; at < count; ++at) entry[at] = by_row.item(at);
-      parallel_for(rows, 100 * count / rows, [&](int64_t begin, int64_t end) {
-        for (int64_t row = begin; row < end; ++row) sort(by_row.starts()[row], by_row.starts()[row + 1]);
-      });
-    } else {
-      std::iota(entry, entry + count, 0);
-      sort(0, count);
-    }
+    Tensor order = row_major_order(k[input_indices]);
     k.set(output_indices, gathered(k[input_indices], order));
     k.set(output_values, gathered(k[input_values], order));
   }

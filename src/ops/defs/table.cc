@@ -1,6 +1,9 @@
 #include "ops/defs/table.h"
 
+#include <cstring>
+
 #include "loops/copy.h"
+#include "loops/elementwise.h"
 #include "loops/hash.h"
 #include "ops/defs/text.h"
 
@@ -83,6 +86,13 @@ void Table::check_keys(const Tensor& keys) const {
   check_dtype("keys", keys, key_dtype);
   if (!buckets_) return;
   shapes.values_for(keys.dims());
+  if (key_dtype != DType::String && keys.size() > 1000) {  // A vector loop clears most large batches.
+    auto holds = [&](const Tensor& reserved) {
+      Tensor equal = loops::evaluate(loops::Formula::Equal, {keys, reserved});
+      return std::memchr(equal.data(), true, equal.size()) != nullptr;
+    };
+    if (!holds(buckets_->empty_key) && !holds(buckets_->deleted_key)) return;
+  }
   for (int64_t row = 0, rows = keys.size() / shapes.key.count(); row < rows; ++row) {
     if (is_reserved(keys, row)) invalid("key {} is the table's empty_key or deleted_key, which is not allowed", row);
   }

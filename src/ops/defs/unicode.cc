@@ -1,6 +1,7 @@
-// Strings to code points and back. They are read as UTF-8, and written as UTF-8, UTF-16 or UTF-32.
+// Strings to code points and back.
 #include <numeric>
 
+#include "ops/defs/charset.h"
 #include "ops/defs/row_splits.h"
 #include "ops/defs/text.h"
 #include "ops/defs/utf8.h"
@@ -52,23 +53,21 @@ struct Decoder {
         repair(op),
         replace_control_characters(op, "replace_control_characters", false) {}
 
+  Charset charset(const Site& site) const { return Charset::named(site[input_encoding]); }
   void check(const Site& site) const {
-    std::string name;
-    for (char letter : site[input_encoding]) {
-      if (letter != '-' && letter != '_') name += static_cast<char>(letter | 0x20);
-    }
-    if (name != "utf8") fail(Code::Unimplemented, "evenflow lacks input_encoding '{}'", excerpt(site[input_encoding]));
+    charset(site);
     repair.check(site);
   }
 
   // Calls `found(code, offset)` for each character.
   template <class Found>
-  void decode(const Site& site, std::string_view text, const Found& found) const {
+  void decode(const Site& site, Charset from, std::string_view text, const Found& found) const {
     int32_t least = site[replace_control_characters] ? ' ' : 0;
     for (std::string_view rest = text; !rest.empty();) {
       int64_t offset = rest.data() - text.data();
-      int32_t code = take_character(rest);
-      if (code == kMalformed && repair.strict(site)) invalid("'{}' is not UTF-8 at byte {}", excerpt(text), offset);
+      int32_t code = from.take(rest);
+      if (code == kMalformed && repair.strict(site))
+        invalid("'{}' is not {} at byte {}", excerpt(text), site[input_encoding], offset);
       if (code < least) code = repair.substitute(site);
       if (code != kMalformed) found(code, offset);
     }
@@ -99,17 +98,18 @@ struct Decode final : Op {
 
   void cpu(Call& k) const override {
     int64_t rows = k[input].size();
+    Charset from = decoder.charset(k);
     Tensor splits = Tensor::zeros(DType::Int64, {rows + 1});
     auto* split = splits.mutable_data<int64_t>();
     for_each_string(k[input], kStringCost, [&](std::string_view text, int64_t row) {
-      decoder.decode(k, text, [&](int32_t, int64_t) { ++split[row + 1]; });
+      decoder.decode(k, from, text, [&](int32_t, int64_t) { ++split[row + 1]; });
     });
     std::partial_sum(split, split + rows + 1, split);
     Tensor codes = Tensor::empty(DType::Int32, {split[rows]});
     Tensor offsets = Tensor::empty(DType::Int64, {byte_starts ? split[rows] : 0});
     for_each_string(k[input], kStringCost, [&](std::string_view text, int64_t row) {
       int64_t at = split[row];
-      decoder.decode(k, text, [&](int32_t code, int64_t offset) {
+      decoder.decode(k, from, text, [&](int32_t code, int64_t offset) {
         if (byte_starts) offsets.mutable_data<int64_t>()[at] = offset;
         codes.mutable_data<int32_t>()[at++] = code;
       });
@@ -132,10 +132,10 @@ struct UnicodeTranscode final : StringMap<std::string> {
   }
   void cpu(Call& k) const override {
     check_room(total_length(k[input]), 4);
-    map(k, [&, encoding = k[output_encoding]](std::string_view text) {
+    map(k, [&, from = decoder.charset(k), encoding = k[output_encoding]](std::string_view text) {
       std::string result;
       result.reserve(text.size());
-      decoder.decode(k, text, [&](int32_t code, int64_t) { append_encoded(result, code, encoding); });
+      decoder.decode(k, from, text, [&](int32_t code, int64_t) { append_encoded(result, code, encoding); });
       return result;
     });
   }

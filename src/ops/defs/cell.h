@@ -1,0 +1,24 @@
+// What the fused recurrent cells share.
+#pragma once
+
+#include "ops/defs/composition.h"
+#include "ops/defs/elementwise.h"
+
+namespace ef {
+
+inline Value times_matrix(const Value& x, const Value& matrix, bool transposed = false) {
+  return emit<"MatMul">({x, matrix}, {{"transpose_b", transposed}});
+}
+inline Values split_columns(const Value& x, int64_t parts) {
+  return emit_all(op_for<"Split">(), {int_scalar(1), x}, {{"num_split", parts}});
+}
+// The part of a matrix along `axis` that belongs to the input, and the part for the `cells` states that follows it.
+inline Values split_off_state(const Value& x, const Value& cells, int32_t axis) {
+  return emit_all(op_for<"SplitV">(), {x, stacked({int_scalar(-1), cells}), int_scalar(axis)}, {{"num_split", 2}});
+}
+inline Value sigmoid(const Value& x) { return emit<"Sigmoid">({x}); }
+inline Value tanh(const Value& x) { return emit<"Tanh">({x}); }
+inline Value through_sigmoid(const Value& y, const Value& dy) { return emit<"SigmoidGrad">({y, dy}); }
+inline Value through_tanh(const Value& y, const Value& dy) { return emit<"TanhGrad">({y, dy}); }
+
+}  // namespace ef
