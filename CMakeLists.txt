@@ -26,7 +26,7 @@ find_package(fmt REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
-pkg_check_modules(others REQUIRED IMPORTED_TARGET eigen3 libisal libjpeg libpng libutf8proc re2 zlib)
+pkg_check_modules(others REQUIRED IMPORTED_TARGET eigen3 libisal libjpeg libpng libutf8proc re2 snappy zlib)
 find_library(farmhash farmhash REQUIRED)
 find_library(gif gif REQUIRED)
 

@@ -105,23 +105,6 @@ void bind_dispatcher(nb::module_& module) {
   module.def("run_functions_eagerly", [](bool eagerly) { functions_run_eagerly = eagerly; });
 }
 
-Closure prune_graph(GraphHandle& handle, const std::vector<Value>& feeds, const std::vector<Value>& fed,
-                    const std::vector<Value>& fetches, const std::vector<int32_t>& targets) {
-  Graph& graph = *handle.graph;
-  std::vector<Edge> feed_edges;
-  Tensors descriptions;
-  Goal goal{{}, targets};
-  for (size_t i = 0; i < feeds.size(); ++i) {
-    feed_edges.push_back(graph.edge_to(feeds[i]));
-    descriptions.push_back(Tensor::abstract(fed.at(i).dtype(), feeds[i].dims()));
-  }
-  for (const Value& fetch : fetches) goal.fetches.push_back(graph.edge_to(fetch));
-  for (int32_t target : targets) {
-    if (target < 0 || target >= graph.size()) raise(PyExc_IndexError, "the graph has no node {}", target);
-  }
-  return {prune(graph, feed_edges, descriptions, goal)};
-}
-
 }  // namespace
 
 void bind_functions(nb::module_& module) {
@@ -152,7 +135,6 @@ void bind_functions(nb::module_& module) {
     return wrap_all(emit_while(condition.graph, body.graph, Values(initial)));
   });
   module.def("stand_in", [](const Value& like) { return stand_in(like.tensor.description()); });
-  module.def("prune", prune_graph);
   bind_dispatcher(module);
 }
 

@@ -7,7 +7,6 @@
 #include "attrs.h"
 #include "convert.h"
 #include "graph_handle.h"
-#include "model/importer.h"
 #include "model/saved_model.h"
 
 namespace ef::python {
@@ -59,14 +58,6 @@ void bind_models(nb::module_& module) {
       .def_prop_ro("tensorflow_version", [](const ModelHandle& self) { return self.model->tensorflow_version; })
       .def("objects", objects_of)
       .def("signature", signature_of);
-  module.def("import_graph_def",
-             [](GraphHandle& handle, const nb::bytes& serialized,
-                const std::vector<std::pair<std::string, Value>>& input_map, const Strings& wanted) {
-               std::vector<std::pair<int32_t, int32_t>> places;
-               for (Edge edge : import_graph_def(*handle.graph, text_of(serialized), input_map, wanted))
-                 places.emplace_back(edge.node, edge.output);
-               return places;
-             });
 }
 
 }  // namespace ef::python

@@ -28,5 +28,6 @@ NB_MODULE(_core, module) {
   bind_models(module);
   bind_data(module);
   module.def("thread_count", ef::thread_count);
+  bind_sessions(module);
   module.def("set_thread_count", ef::set_thread_count);
 }

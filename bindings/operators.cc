@@ -1,5 +1,6 @@
 // Python's operators on tensors and variables.
 #include "convert.h"
+#include "graph/graph.h"
 
 namespace ef::python {
 namespace {
@@ -86,11 +87,15 @@ PyObject* logic(PyObject* x, PyObject* y) {
   });
 }
 
-// Shapes that cannot broadcast are unequal, and so is None.
+// Shapes that cannot broadcast are unequal, and so is None. In a session's graph, `==` is identity.
 template <OpName kOp>
 PyObject* equality(PyObject* x, PyObject* y, bool equal) {
   return guarded([&] {
     if (y == Py_None) return nb::borrow(equal ? Py_False : Py_True);
+    if (const Value& own = value_in(x); own.symbolic() && Graph::of(own).kind == Graph::Kind::Session) {
+      bool same = is_variable(x) == is_variable(y) && (is_tensor(y) || is_variable(y)) && value_in(y).id == own.id;
+      return nb::borrow(same == equal ? Py_True : Py_False);
+    }
     if (defers(y)) return nb::borrow(Py_NotImplemented);
     static const Attrs attrs = make_attrs(op_for<kOp>(), {{"incompatible_shape_error", false}});
     return Operands(x, y, Hint::Required).apply(op_for<kOp>(), attrs);

@@ -107,5 +107,6 @@ void bind_checkpoints(nb::module_& module);
 void bind_callbacks(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_data(nb::module_& module);
+void bind_sessions(nb::module_& module);
 
 }  // namespace ef::python

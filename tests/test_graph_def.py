@@ -3,25 +3,15 @@
 import evenflow as tf
 import numpy as np
 import pytest
-from google.protobuf import text_format
 from op_table import covers
 from oracle import assert_close, tensorflow
+from v1_graphs import from_text, ours, session_for
 
 
 def written_by_tensorflow(build):
     with tensorflow().Graph().as_default() as graph:
         build(tensorflow())
-    return tf.compat.v1.GraphDef.FromString(graph.as_graph_def().SerializeToString())
-
-
-def session_for(graph_def, **options):
-    with tf.Graph().as_default() as graph:
-        tf.compat.v1.import_graph_def(graph_def, **{"name": "", **options})
-    return tf.compat.v1.Session(graph=graph)
-
-
-def from_text(text):
-    return text_format.Parse(text, tf.compat.v1.GraphDef())
+    return ours(graph.as_graph_def())
 
 
 def model(tf):

@@ -1,6 +1,7 @@
 """Graphs and their operations."""
 
 import contextlib
+import re
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator
@@ -8,6 +9,7 @@ from typing import Any
 
 from evenflow import _core, dtypes
 from evenflow._core import SymbolicTensor, Tensor
+from evenflow._device import device
 
 READ_ONLY_RESOURCE_INPUTS = "_read_only_resource_inputs"
 
@@ -66,6 +68,12 @@ class Operation:
             value = [item for _, items in value.ListFields() for item in items]
         self._annotations[attr_name] = value
 
+    def run(self, feed_dict: dict[Any, Any] | None = None, session: Any = None) -> None:
+        """Runs the operation in a session, or in the default one."""
+        from evenflow._session import session_for
+
+        session_for(self.graph, session).run(self, feed_dict)
+
     def __repr__(self) -> str:
         return f"<tf.Operation '{self.name}' type={self.type}>"
 
@@ -91,6 +99,8 @@ class Graph:
         self._native = native
         self._outer: Callable[[], Graph | None] = lambda: None  # the graph that it is being traced in
         self._operations: dict[int, Operation] = {}
+        self._collections: dict[Any, list[Any]] = {}
+        self.finalized = False
         Graph._live[native.address] = self
 
     @staticmethod
@@ -129,6 +139,45 @@ class Graph:
         with _core.Scope(self._native):
             yield self
 
+    def finalize(self) -> None:
+        """Makes it an error to add operations."""
+        _core.finalize(self._native)
+        self.finalized = True
+
+    def device(self, device_name_or_function: Any) -> contextlib.AbstractContextManager[None]:
+        """As `tf.device`. There is one device, so a function that chooses among them is not called."""
+        return device(None if callable(device_name_or_function) else device_name_or_function)
+
+    @property
+    def collections(self) -> list[Any]:
+        """The names of the collections."""
+        return list(self._collections)
+
+    def get_all_collection_keys(self) -> list[str]:
+        return [name for name in self._collections if isinstance(name, str)]
+
+    def get_collection_ref(self, name: Any) -> list[Any]:
+        """The list that the graph keeps under a name."""
+        return self._collections.setdefault(name, [])
+
+    def get_collection(self, name: Any, scope: str | None = None) -> list[Any]:
+        """A copy of a collection, or the items of it whose names start with a match of the pattern `scope`."""
+        items = self._collections.get(name, [])
+        return [item for item in items if scope is None or (hasattr(item, "name") and re.match(scope, item.name))]
+
+    def add_to_collection(self, name: Any, value: Any) -> None:
+        self.get_collection_ref(name).append(value)
+
+    def add_to_collections(self, names: Any, value: Any) -> None:
+        for name in (names,) if isinstance(names, str) else dict.fromkeys(names):
+            self.add_to_collection(name, value)
+
+    def clear_collection(self, name: Any) -> None:
+        self._collections.pop(name, None)
+
+    def get_name_scope(self) -> str:
+        return self._native.scope.removesuffix("/")
+
     def get_operations(self) -> list[Operation]:
         return [self._operation(index) for index in self._native.order()]
 
@@ -153,6 +202,8 @@ class Graph:
         """The tensor or operation that `obj` is, or names."""
         if isinstance(obj, str):
             return self.get_tensor_by_name(obj) if ":" in obj else self.get_operation_by_name(obj)
+        if hasattr(obj, "_as_graph_element"):
+            obj = obj._as_graph_element()
         if not isinstance(obj, SymbolicTensor | Operation):
             raise TypeError(f"Can not convert a {type(obj).__name__} into a Tensor or Operation.")
         if obj.graph is not self:
@@ -175,7 +226,8 @@ class Graph:
     def control_dependencies(self, control_inputs: Iterable[Any] | None) -> Iterator[None]:
         """Makes new operations run after these. None clears the list."""
         outer = self._native.controls
-        ours = [each for each in control_inputs or () if isinstance(each, SymbolicTensor | Operation)]
+        elements = [getattr(each, "_as_graph_element", lambda each=each: each)() for each in control_inputs or ()]
+        ours = [each for each in elements if isinstance(each, SymbolicTensor | Operation)]
         operations = [each if isinstance(each, Operation) else each.op for each in ours]
         for operation in operations:
             if operation.graph is not self:  # an enclosing function's, which runs it before this one starts
@@ -192,6 +244,14 @@ def current_graph() -> Graph | None:
     """The graph that this thread is building."""
     native = _core.current_graph()
     return None if native is None else Graph._of(native)
+
+
+def session_graph() -> Graph | None:
+    """The TensorFlow 1 graph that this thread is building, or is tracing a function, branch or loop in."""
+    graph = current_graph()
+    while graph is not None and graph.building_function:
+        graph = graph._outer()
+    return graph
 
 
 def last_operation() -> Operation | None:
@@ -241,9 +301,16 @@ def get_current_name_scope() -> str:
     return (graph._native.scope if graph else _eager_names.scope).removesuffix("/")
 
 
+@contextlib.contextmanager
+def _outermost(graph: Graph) -> Iterator[None]:
+    with graph.as_default(), graph.control_dependencies(None):
+        yield
+
+
 def init_scope() -> contextlib.AbstractContextManager[None]:
-    """Runs the block eagerly, even while a function is being traced."""
-    return _core.Scope(None)
+    """Runs the block outside any function that is being traced: eagerly, or in the TensorFlow 1 graph around it."""
+    graph = session_graph()
+    return _core.Scope(None) if graph is None else _outermost(graph)
 
 
 def inside_function() -> bool:

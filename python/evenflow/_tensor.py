@@ -179,6 +179,16 @@ class _Symbolic:
     def name(self) -> str:
         return f"{self.op.name}:{self.value_index}"
 
+    def consumers(self) -> list[Operation]:
+        """The operations that take this tensor."""
+        return [op for op in self.graph.get_operations() if any(each.name == self.name for each in op.inputs)]
+
+    def eval(self, feed_dict: dict[Any, Any] | None = None, session: Any = None) -> Any:
+        """Computes the tensor in a session, or in the default one."""
+        from evenflow._session import session_for
+
+        return session_for(self.graph, session).run(self, feed_dict)
+
     def __bool__(self) -> bool:
         _needs_value("Branching on")
 

@@ -9,7 +9,7 @@ from typing import Any, NoReturn, Self
 
 from evenflow import _core
 from evenflow._core import Tensor, convert_to_tensor, ops
-from evenflow._graph import current_graph, get_current_name_scope
+from evenflow._graph import current_graph, get_current_name_scope, session_graph
 from evenflow._indexed_slices import IndexedSlices
 from evenflow._namespace import lacks
 from evenflow._shape import TensorShape
@@ -76,6 +76,13 @@ class Variable(_core.VariableBase, Trackable):
     __array_priority__ = 100
     device = CPU
 
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        if cls is Variable and (args or kwargs) and session_graph():
+            from evenflow._graph_variable import GraphVariable
+
+            return super().__new__(GraphVariable)
+        return super().__new__(cls)
+
     def __init__(
         self,
         initial_value: Any = None,
@@ -93,8 +100,8 @@ class Variable(_core.VariableBase, Trackable):
         experimental_enable_variable_lifting: bool = True,
     ) -> None:
         graph = current_graph()
-        if variable_def is not None or (graph and not graph.building_function):
-            lacks("variables in TensorFlow 1 graphs")
+        if variable_def is not None:
+            lacks("making a variable from a `variable_def`; use import_meta_graph")
         if initial_value is None:
             raise ValueError("The `initial_value` arg to `tf.Variable` must be specified.")
         if constraint is not None and not callable(constraint):

@@ -50,7 +50,11 @@ int32_t Graph::add_node(const Op& op, const Attrs& attrs, std::span<const Edge> 
   added.controls = controls;
   int32_t index = size();
   if (kind != Kind::Plan) {
-    added.name = unique_name(scope + added.name);
+    // A scope's name, which ends in a slash, has been made unique already.
+    bool whole = added.name.ends_with('/');
+    added.name = whole ? added.name.substr(0, added.name.size() - 1) : scope + added.name;
+    if (!whole || !name_uses_.contains(added.name) || by_name_.contains(added.name))
+      added.name = unique_name(added.name);
     by_name_[added.name] = index;
   }
   nodes_.push_back(std::move(added));

@@ -120,15 +120,4 @@ Value evaluate(const Value& value) {
   return replay(graph, feeds, pointers_to(arguments), goal)[0];
 }
 
-FunctionPtr prune(const Graph& graph, std::span<const Edge> feeds, std::span<const Tensor> descriptions,
-                  const Goal& goal) {
-  Values captures;
-  return make_function(trace(graph.name, descriptions,
-                             [&](const Values& arguments) {
-                               Graph::current()->defers_errors = true;
-                               return replay(graph, feeds, pointers_to(arguments), goal);
-                             }),
-                       captures);
-}
-
 }  // namespace ef

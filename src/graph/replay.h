@@ -26,8 +26,4 @@ Values replay(const Graph& graph, Args arguments);
 // Computes a symbolic value now. Raises if it depends on an argument that its graph has no example of.
 Value evaluate(const Value& value);
 
-// The part of a session's graph that leads from `feeds` to a goal, as a function.
-FunctionPtr prune(const Graph& graph, std::span<const Edge> feeds, std::span<const Tensor> descriptions,
-                  const Goal& goal);
-
 }  // namespace ef

@@ -1,5 +1,7 @@
 #include "io/table.h"
 
+#include <snappy.h>
+
 #include <utility>
 
 #include "core/function_ref.h"
@@ -24,7 +26,14 @@ int64_t read_block(const File& file, Cursor& handle, int64_t earliest, Visit vis
   bool compressed = trailer.take(1)[0] != 0;
   if (trailer.fixed32() != Crc32c().add(block.data(), size + 1).masked())
     trailer.corrupt("a block's checksum is wrong");
-  if (compressed || size < 4 || offset < earliest) trailer.corrupt("a block is compressed, too short or misplaced");
+  int64_t end = offset + size;
+  if (compressed) {
+    std::string plain;
+    if (!snappy::IsValidCompressedBuffer(block.data(), size) || !snappy::Uncompress(block.data(), size, &plain))
+      trailer.corrupt("a block cannot be decompressed");
+    size = std::ssize(block = std::move(plain));
+  }
+  if (size < 4 || offset < earliest) trailer.corrupt("a block is too short or misplaced");
 
   // The entries are followed by offsets for binary search, and then by their count.
   int64_t index_bytes = 4 * (int64_t{Cursor(std::string_view(block).substr(size - 4), file.path).fixed32()} + 1);
@@ -37,7 +46,7 @@ int64_t read_block(const File& file, Cursor& handle, int64_t earliest, Visit vis
     key += entries.take(own);
     visit(key, entries.take(value_bytes));
   }
-  return offset + size;
+  return end;
 }
 
 // Its keys share nothing with those before, so a search may start at any of them.

@@ -3,21 +3,12 @@
 #include <algorithm>
 #include <charconv>
 
+#include "model/branches.h"
+#include "model/structure.h"
+#include "ops/defs/dataflow.h"
+
 namespace ef {
 namespace {
-
-constexpr int64_t kMaxUnknownOutputs = 1 << 12;
-
-// An unknown op's attributes usually tell the dtype of its outputs, which lets a session feed them.
-DType guessed_dtype(const proto::NodeDef& node, int index) {
-  int number = 0;
-  for (const char* name : {"dtype", "Tout", "output_types"}) {
-    auto attr = node.attr().find(name);
-    if (attr == node.attr().end()) continue;
-    number = index < attr->second.list().type_size() ? attr->second.list().type(index) : attr->second.type();
-  }
-  return number > 0 && number < kDTypeCount && kAny.has(DType(number)) ? DType(number) : DType::Invalid;
-}
 
 // Restores what an import changes about how the graph takes nodes.
 class Importing {
@@ -37,6 +28,37 @@ class Importing {
   bool defers_errors_;
 };
 
+// Every branch and loop has a Switch, and only a session's graph can leave a variable unread.
+bool needs_session(const proto::NodeDef& node) {
+  return node.op() == "Switch" || node.op() == "RefSwitch" || node.op() == "Variable" || node.op() == "VariableV2";
+}
+
+// Imports into a graph apart, and gives the function that is being built only the part of it that is wanted.
+std::vector<Edge> import_through_session(Graph& graph, const NodeDefs& nodes, Library& library,
+                                         const InputMap& input_map, const Strings& wanted) {
+  auto apart = make<Graph>(graph.name, Graph::Kind::Session);
+  InputMap stand_ins;
+  std::vector<Edge> feeds;
+  Values arguments;
+  for (const auto& [name, value] : input_map) {
+    stand_ins.emplace_back(name, apart->add_parameter(value.tensor.description(), "_input"));
+    feeds.push_back(apart->parameters.back().edge);
+    arguments.push_back(value);
+  }
+  std::vector<Edge> edges = import_nodes(*apart, nodes, library, stand_ins, wanted);
+  Goal goal;
+  for (Edge edge : edges) edge.output < 0 ? goal.targets.push_back(edge.node) : goal.fetches.push_back(edge);
+
+  Importing importing(graph);
+  Values values = replay_structured(*apart, feeds, pointers_to(arguments), goal,
+                                    [](const Node& node, Args args) { return apply_node(node, args); });
+  for (int64_t next = 0; Edge & edge : edges) {
+    if (edge.output < 0) emit_all(op_for<"NoOp">(), {});
+    edge = edge.output < 0 ? Edge{graph.size() - 1, -1} : graph.edge_to(values[next++]);
+  }
+  return edges;
+}
+
 }  // namespace
 
 Importer::Reference::Reference(std::string_view text) : node(text), control(text.starts_with('^')) {
@@ -44,18 +66,22 @@ Importer::Reference::Reference(std::string_view text) : node(text), control(text
   size_t first = node.find(':'), last = node.rfind(':');
   if (first == std::string_view::npos) return;
   auto [end, error] = std::from_chars(node.data() + last + 1, node.data() + node.size(), index);
-  if (error != std::errc() || end != node.data() + node.size() || index < 0)
+  if (error != std::errc() || end != node.data() + node.size() || index < 0 || index > INT32_MAX)
     invalid("'{}' does not name a tensor", text);
   if (last > first) output = node.substr(first + 1, last - first - 1);
   node = node.substr(0, first);
 }
 
 Importer::Importer(const NodeDefs& nodes, Library& library, Graph& graph) : library_(library), graph_(graph) {
+  library.spend(nodes.size());
   entries_.reserve(nodes.size());
   for (const proto::NodeDef& node : nodes) {
     if (!by_name_.emplace(node.name(), &entries_.emplace_back(Entry{&node})).second) {
       invalid("the node name '{}' is not unique", node.name());
     }
+    auto validates = node.attr().find("validate_shape");
+    if (node.op() == "Assign" && node.input_size() > 0 && validates != node.attr().end() && !validates->second.b())
+      reshaped_.insert(Reference(node.input(0)).node);
   }
 }
 
@@ -76,33 +102,33 @@ Importer::Entry& Importer::entry_for(std::string_view name) {
   return *found->second;
 }
 
-int32_t Importer::node_named(const std::string& name) { return entry_for(name).index; }
-
-// The back edge of a TensorFlow 1 loop is left out, since its ops are stand-ins anyway.
-bool Importer::is_input(const Entry& consumer, const Reference& reference) {
-  return !consumer.definition->op().ends_with("Merge") || provided(reference) ||
-         !entry_for(reference.node).definition->op().ends_with("NextIteration");
+bool Importer::is_back_edge(const Entry& consumer, const Reference& reference) {
+  return consumer.definition->op().ends_with("Merge") && !reference.control && !provided(reference) &&
+         entry_for(reference.node).definition->op().ends_with("NextIteration");
 }
 
 void Importer::note_use(const Reference& reference) {
   if (reference.control || provided(reference)) return;
-  std::vector<Reference>& used = entry_for(reference.node).used_outputs;
-  auto same = [&](const Reference& other) {
-    return other.output == reference.output && other.index == reference.index;
-  };
-  if (std::ssize(used) < kMaxUnknownOutputs && std::ranges::none_of(used, same)) used.push_back(reference);
+  auto& used = entry_for(reference.node).used_outputs;
+  used.try_emplace({reference.output, reference.index}, reference.output.empty() ? reference.index : std::ssize(used));
 }
 
-Values Importer::import_all(const Strings& wanted) {
+std::vector<Edge> Importer::import_all(const Strings& wanted) {
   for (const Entry& entry : entries_) {
     for (const std::string& input : entry.definition->input()) note_use(Reference(input));
   }
   for (const std::string& name : wanted) note_use(Reference(name));
   Importing importing(graph_);
   for (Entry& entry : entries_) add_with_inputs(entry);
-  Values values;
-  for (const std::string& name : wanted) values.push_back(value_of(Reference(name)));
-  return values;
+  close_loops();
+  graph_.controls.clear();
+  std::vector<Edge> edges;
+  for (const std::string& name : wanted) {
+    Reference reference(name);
+    edges.push_back(reference.control ? Edge{entry_for(reference.node).index, -1}
+                                      : graph_.edge_to(value_of(reference)));
+  }
+  return edges;
 }
 
 // A depth-first search with its own stack, since a chain of nodes can be longer than the thread's would hold.
@@ -118,7 +144,12 @@ void Importer::add_with_inputs(Entry& root) {
       continue;
     }
     Reference input(entry->definition->input(next++));
-    if (provided(input) || !is_input(*entry, input)) continue;
+    if (provided(input)) continue;
+    if (is_back_edge(*entry, input)) {
+      if (!back_edges_.emplace(entry, input).second)
+        invalid("the node '{}' closes more than one loop", entry->definition->name());
+      continue;
+    }
     Entry& producer = entry_for(input.node);
     if (producer.state == Entry::Open) invalid("the graph has a cycle through the node '{}'", input.node);
     if (producer.state == Entry::Added) continue;
@@ -128,53 +159,37 @@ void Importer::add_with_inputs(Entry& root) {
 }
 
 void Importer::add(Entry& entry) {
-  Values inputs;
+  std::vector<Reference> references;
   graph_.controls.clear();
   for (const std::string& text : entry.definition->input()) {
     Reference input(text);
-    if (!is_input(entry, input)) continue;
-    if (!input.control) {
-      inputs.push_back(value_of(input));
-    } else if (!provided(input)) {
-      graph_.controls.push_back(entry_for(input.node).index);
+    if (input.control) {
+      if (!provided(input)) graph_.controls.push_back(entry_for(input.node).awaited);
+    } else if (!is_back_edge(entry, input)) {
+      value_of(references.emplace_back(input));  // an output that does not exist is the whole graph's fault
     }
   }
+  entry.awaited = -1;
   try {
-    add_as_defined(*entry.definition, pointers_to(inputs));
+    add_as_defined(entry, references);
   } catch (const Error& error) {
-    add_stand_in(entry, pointers_to(inputs), error);
+    entry.handles.clear();
+    add_stand_in(entry, references, error);
   }
-  entry.index = graph_.order().back();
+  entry.index = graph_.size() - 1;
+  if (entry.awaited < 0) entry.awaited = entry.index;
   entry.state = Entry::Added;
+  library_.spend(graph_.node(entry.index).outputs.size());
+  if (graph_.kind == Graph::Kind::Session) add_annotated_shapes(entry);
 }
 
-void Importer::add_as_defined(const proto::NodeDef& node, Args inputs) {
-  const Op* op = node.op().starts_with('_') ? nullptr : find_op(node.op());
-  if (!op) fail(Code::Unimplemented, "");
-  Attrs attrs = library_.attrs_of(*op, node);
-  if (op == &op_for<"Placeholder">() && producer < kScalarPlaceholdersVersion) {
-    AttrValue& shape = attrs[op->find_attr("shape")->slot];
-    if (shape.as<Dims>().rank() == 0) shape = Dims::unranked();
+void Importer::close_loops() {
+  for (const auto& [entry, reference] : back_edges_) {
+    Node& merge = graph_.node(entry->index);
+    if (role_of(*merge.op) != Dataflow::Merge) continue;
+    if (reference.index != 0) invalid("the node '{}' has no output {}", reference.node, reference.index);
+    merge.attrs[merge.op->find_attr(kBackEdge)->slot] = int64_t{value_of(reference).node};
   }
-  Values outputs;
-  apply(*op, attrs, inputs, outputs, node.name());
-}
-
-void Importer::add_stand_in(const Entry& entry, Args inputs, const Error& error) {
-  const proto::NodeDef& node = *entry.definition;
-  int64_t count = std::ssize(entry.used_outputs);
-  for (const Reference& used : entry.used_outputs)
-    count = std::max(count, std::min(used.index, kMaxUnknownOutputs) + 1);
-  DTypes dtypes;
-  // Only in a function can it be known that nothing will ask for an output.
-  for (int i = 0; i < std::max<int64_t>(count, graph_.kind == Graph::Kind::Session); ++i)
-    dtypes.push_back(guessed_dtype(node, i));
-  bool lacking = error.code == Code::Unimplemented || error.about_dtype;
-  std::string what = !lacking ? "" : error.message.empty() ? node.op() : format("{} ({})", node.op(), error.message);
-  Attrs attrs =
-      make_attrs(unsupported_op(), {{"what", what}, {"fault", lacking ? "" : error.message}, {"Tout", dtypes}});
-  Values outputs;
-  graph_.emit(unsupported_op(), attrs, inputs, node.name(), outputs);
 }
 
 Value Importer::value_of(const Reference& reference) {
@@ -182,45 +197,41 @@ Value Importer::value_of(const Reference& reference) {
   const Entry& entry = entry_for(reference.node);
   const Node& node = graph_.node(entry.index);
   int64_t index = reference.index;
-  if (!reference.output.empty() && node.op == &unsupported_op()) {
-    index = std::ranges::find_if(entry.used_outputs,
-                                 [&](const Reference& used) {
-                                   return used.output == reference.output && used.index == reference.index;
-                                 }) -
-            entry.used_outputs.begin();
-  } else if (!reference.output.empty()) {
-    auto arg = std::ranges::find(node.op->outputs, reference.output, &Arg::name);
-    if (arg == node.op->outputs.end()) invalid("{} has no output named '{}'", node.op->name, reference.output);
-    SmallVector<const Tensor*, 8> inputs;
-    for (Edge input : node.inputs) inputs.push_back(&graph_.tensor(input));
-    index += Site(*node.op, node.attrs, inputs).output_position(**arg);
+  if (node.op == &unsupported_op()) {
+    index = entry.used_outputs.at({reference.output, reference.index});
+  } else if (!reference.output.empty() && node.outputs.size() > 1) {
+    index += library_.output_position(*entry.definition, node, graph_, reference.output);
   }
-  if (index < 0 || index >= node.outputs.size())
-    invalid("the node '{}' has no output {}", reference.node, reference.index);
+  if (index >= node.outputs.size()) invalid("the node '{}' has no output {}", reference.node, reference.index);
   return graph_.value({entry.index, static_cast<int32_t>(index)});
 }
 
-std::vector<Edge> import_graph_def(Graph& graph, std::string_view serialized,
-                                   const std::vector<std::pair<std::string, Value>>& input_map,
-                                   const Strings& wanted) try {
-  proto::GraphDef definition;
-  io::parse(definition, serialized, "graph_def");
-  Library library(definition.library());
+std::vector<Edge> import_nodes(Graph& graph, const NodeDefs& nodes, Library& library, const InputMap& input_map,
+                               const Strings& wanted) {
   Building building(graph);
-  Importer importer(definition.node(), library, graph);
-  importer.producer = definition.versions().producer();
+  if (graph.kind != Graph::Kind::Session && std::ranges::any_of(nodes, needs_session))
+    return import_through_session(graph, nodes, library, input_map, wanted);
+  Importer importer(nodes, library, graph);
+  for (const auto& [name, value] : input_map) importer.provide(name, value);
+  return importer.import_all(wanted);
+}
+
+std::vector<Edge> import_graph_def(Graph& graph, const proto::GraphDef& definition, const std::string& folder,
+                                   const InputMap& input_map, const Strings& wanted) try {
+  Library library(definition.library(), folder);
+  library.producer = definition.versions().producer();
+  Building building(graph);
+  InputMap fed;
   for (const auto& [name, value] : input_map) {
-    importer.node_named(name.substr(0, name.find(':')));
-    importer.provide(name, graph.value(graph.edge_to(value)));
+    if (std::ranges::count(definition.node(), name.substr(0, name.find(':')), &proto::NodeDef::name) == 0)
+      invalid("input_map names '{}', which is not in the graph", name);
+    fed.emplace_back(name, library.confinement().fed(graph.value(graph.edge_to(value))));
   }
-  auto names_tensor = [](const std::string& name) { return name.find(':') != std::string::npos; };
-  Strings tensors;
-  std::ranges::copy_if(wanted, std::back_inserter(tensors), names_tensor);
-  Values values = importer.import_all(tensors);
-  std::vector<Edge> edges;
-  for (int64_t next = 0; const std::string& name : wanted) {
-    edges.push_back(names_tensor(name) ? graph.edge_to(values[next++]) : Edge{importer.node_named(name), -1});
-  }
+  Strings marked;
+  for (const std::string& name : wanted) marked.push_back(name.find(':') == std::string::npos ? "^" + name : name);
+  int32_t first = graph.size();
+  std::vector<Edge> edges = import_nodes(graph, definition.node(), library, fed, marked);
+  library.inlined_size(graph, first);
   return edges;
 } catch (Error& error) {
   error.while_tracing = true;

@@ -1,30 +1,16 @@
 #include "model/saved_model.h"
 
 #include <algorithm>
-#include <set>
 
 #include "evenflow/saved_model.pb.h"
 #include "graph/control.h"
 #include "io/checkpoint.h"
 #include "model/library.h"
+#include "model/model_files.h"
 #include "model/restore.h"
 
 namespace ef {
 namespace {
-
-const proto::MetaGraphDef& choose_graph(const proto::SavedModel& model, const std::optional<Strings>& tags) {
-  if (!tags && model.meta_graphs_size() == 1) return model.meta_graphs(0);
-  std::string offered;
-  for (const proto::MetaGraphDef& graph : model.meta_graphs()) {
-    const auto& own = graph.meta_info_def().tags();
-    if (tags && std::set(own.begin(), own.end()) == std::set(tags->begin(), tags->end())) return graph;
-    offered += " [";
-    for (const std::string& tag : own) offered += (offered.ends_with('[') ? "" : ", ") + tag;
-    offered += "]";
-  }
-  invalid("the tags must match one of the model's graphs, which are tagged:{}",
-          offered.empty() ? " (it has none)" : offered);
-}
 
 using Constants = std::unordered_map<std::string_view, const proto::TensorProto*>;
 
@@ -88,14 +74,13 @@ SavedModel::~SavedModel() = default;
 
 SavedModel::SavedModel(const std::string& folder, const std::optional<Strings>& tags)
     : contents_(std::make_unique<Contents>()) {
-  io::File file(contents_->path = folder + "/saved_model.pb");
-  io::parse(contents_->message, file.read(0, file.size), file.path);
+  contents_->path = read_saved_model(folder, contents_->message);
   try {
     const proto::MetaGraphDef& graph = choose_graph(contents_->message, tags);
-    if (graph.object_graph_def().nodes().empty()) fail(Code::Unimplemented, "evenflow lacks TensorFlow 1 SavedModels");
+    if (graph.object_graph_def().nodes().empty()) return;  // it is TensorFlow 1's, which has only a graph
     tensorflow_version = graph.meta_info_def().tensorflow_version();
     contents_->saved = &graph.object_graph_def();
-    contents_->library.emplace(graph.graph_def().library());
+    contents_->library.emplace(graph.graph_def().library(), folder);
     Constants constants = constants_in(graph.graph_def());
     for (const proto::SavedObject& saved : contents_->saved->nodes()) {
       SavedObject& object = objects.emplace_back(decode(saved, constants));
@@ -106,7 +91,7 @@ SavedModel::SavedModel(const std::string& folder, const std::optional<Strings>& 
       }
     }
   } catch (Error& error) {
-    error.message = format("{}: {}", file.path, error.message);
+    error.message = format("{}: {}", contents_->path, error.message);
     throw;
   }
   if (std::ranges::count(objects, SavedObject::Kind::Variable, &SavedObject::kind) == 0) return;
@@ -151,7 +136,7 @@ Signature SavedModel::signature(int object) try {
     }
     return emit_call(body, pointers_to(arguments));
   });
-  signature.function = make_function(graph, signature.captures);
+  signature.function = with_fed_arguments(make_function(graph, signature.captures), signature.inputs.size());
   return signature;
 } catch (Error& error) {
   error.message = format("{}: {}", contents_->path, error.message);

@@ -1,11 +1,11 @@
 #include "plan/plan.h"
 
 #include <algorithm>
-#include <set>
 
 #include "core/host.h"
 #include "core/thread_pool.h"
 #include "graph/replay.h"
+#include "graph/survey.h"
 #include "plan/flatten.h"
 
 namespace ef {
@@ -99,16 +99,9 @@ class Plan::Lowering {
 Plan::Plan(Ref<const Graph> source, Inputs arguments) : source_(std::move(source)) {
   Ref<Graph> flat = flatten(*source_, arguments);
   describe(*this, *flat);
+  // A branch may never be taken, so what it lacks is an error only beside another.
+  if (!lacking_ops(*flat, false).empty()) lacking = lacking_ops(*flat, true);
   Lowering(*this, *flat).lower();
-}
-
-Strings Plan::unsupported() const {
-  std::set<std::string> lacking;
-  for (const Step& step : steps_) {
-    if (step.op == &unsupported_op() && !step.attrs[0].as<std::string>().empty())
-      lacking.insert(step.attrs[0].as<std::string>());
-  }
-  return {lacking.begin(), lacking.end()};
 }
 
 void Plan::run(const Step& step, Tensor* slots) const try {

@@ -15,8 +15,7 @@ class Plan final : public Function {
   FunctionPtr specialize(Inputs arguments) const override { return make<Plan>(source_, arguments); }
   const Graph& graph() const override { return *source_; }
 
-  // What the steps need and evenflow lacks, sorted.
-  Strings unsupported() const;
+  Strings lacking;  // what the steps need and evenflow lacks
 
  private:
   // A slot, or the complement of a constant's index.

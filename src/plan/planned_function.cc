@@ -1,6 +1,7 @@
 // A function that compiles a plan for each set of argument shapes that it meets, and keeps the latest.
 #include <algorithm>
 
+#include "graph/survey.h"
 #include "plan/plan.h"
 
 namespace ef {
@@ -45,9 +46,7 @@ class PlannedFunction final : public Function {
                                              : arguments[descriptions.size()]->description());
     }
     Ref<const Plan> plan = make<Plan>(graph_, pointers_to(descriptions)), dropped;
-    std::string lacking;
-    for (const std::string& what : plan->unsupported()) lacking += (lacking.empty() ? "" : ", ") + what;
-    if (!lacking.empty()) fail(Code::Unimplemented, "this graph needs what evenflow lacks: {}", lacking);
+    refuse_lacking(plan->lacking);
     Lock lock(mutex_);
     if (plans_.size() == kMaxPlans) dropped = std::move(plans_.back()), plans_.pop_back();
     plans_.insert(plans_.begin(), plan);

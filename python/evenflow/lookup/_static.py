@@ -5,6 +5,7 @@ from typing import Any
 
 from evenflow import _core, dtypes
 from evenflow._core import Tensor, ops
+from evenflow._graph import session_graph
 from evenflow._tensor import TensorLike
 from evenflow._trackable import Trackable
 from evenflow.lookup._initializers import KeyValueTensorInitializer
@@ -36,6 +37,8 @@ class StaticHashTable(LookupInterface):
         # Entries that are known already go in now, rather than at each call of the function that is being traced.
         with outside_functions() if getattr(initializer, "_is_concrete", False) else contextlib.nullcontext():
             self._init_op = self._initialize()
+        if (graph := session_graph()) and getattr(self._init_op, "graph", None) is graph:
+            graph.add_to_collection("table_initializer", self._init_op)
 
     def _create_resource(self) -> Tensor:
         return self._make_table(ops.HashTableV2, ops.AnonymousHashTable, key_dtype=self._key_dtype)

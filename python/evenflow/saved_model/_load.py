@@ -10,7 +10,7 @@ from evenflow._concrete import ConcreteFunction
 from evenflow._namespace import lacks
 from evenflow._spec import TensorSpec
 from evenflow._variable import Variable
-from evenflow.errors import InvalidArgumentError
+from evenflow.errors import InvalidArgumentError, NotFoundError
 
 
 class _UserObject:
@@ -123,12 +123,16 @@ def load(export_dir: str | os.PathLike[str], tags: Any = None, options: None = N
     """Loads a TensorFlow 2 SavedModel: its `signatures`, and its variables as attributes."""
     if options is not None:
         lacks("the `options` of tf.saved_model.load")
-    if not contains_saved_model(export_dir):
-        raise OSError(f"SavedModel file does not exist at: {os.path.join(export_dir, 'saved_model.pb')}")
     try:
         model = _core.SavedModel(os.fsencode(export_dir), [tags] if isinstance(tags, str) else tags and list(tags))
+    except NotFoundError as error:
+        raise (error if contains_saved_model(export_dir) else OSError(error.message)) from None
     except InvalidArgumentError as error:
         raise ValueError(error.message) from None
+    if not model.objects():
+        from evenflow._wrapped import load_graph_model
+
+        return load_graph_model(export_dir, tags)
     root = _restore(model)
     if isinstance(root, _UserObject):
         vars(root).setdefault("tensorflow_version", model.tensorflow_version)

@@ -11,7 +11,8 @@ from evenflow.train._checkpoint import Checkpoint, CheckpointOptions
 from evenflow.train._state import get_checkpoint_state, write_checkpoint_state
 
 
-def _delete(prefix: str) -> None:
+def delete_checkpoint(prefix: str) -> None:
+    """Removes a checkpoint's index and shards."""
     for path in [f"{prefix}.index", *glob.glob(f"{glob.escape(prefix)}.data-?????-of-?????")]:
         with contextlib.suppress(FileNotFoundError):
             os.remove(path)
@@ -87,7 +88,7 @@ class CheckpointManager:
         self.latest_checkpoint, self._times, self._last_preserved = latest, times, preserved
         for prefix in expired:
             if os.path.abspath(prefix) != os.path.abspath(latest):
-                _delete(prefix)
+                delete_checkpoint(prefix)
 
     def restore_or_initialize(self) -> str | None:
         """Restores the latest checkpoint and gives its prefix. If there is none, it calls `init_fn`."""

@@ -1,0 +1,26 @@
+// Running a SavedModel's main graph in a session, as TensorFlow 1 and TensorFlow Serving do.
+#pragma once
+
+#include "model/model_files.h"
+#include "model/session.h"
+
+namespace ef {
+
+inline constexpr std::string_view kInitSignature = "__saved_model_init_op";
+
+// A tensor, as "node:0" or "node".
+Edge tensor_named(const Graph& graph, const std::string& name);
+
+// The dense tensors of one side of a signature, sorted by key. A sparse or composite one has a key for each part.
+struct Endpoint {
+  std::string key, tensor;
+};
+std::vector<Endpoint> endpoints_of(const google::protobuf::Map<std::string, proto::TensorInfo>& side);
+
+// What evenflow lacks for the signatures, the restore and the initialisation. `scope` is where the graph was imported.
+Strings lacking_ops(const Ref<Graph>& graph, const proto::MetaGraphDef& meta, const std::string& scope);
+
+// Restores the variables, and runs the op that fills the tables from the assets.
+void initialize(Session& session, const proto::MetaGraphDef& meta, const std::string& folder, const std::string& scope);
+
+}  // namespace ef
