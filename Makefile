@@ -40,6 +40,7 @@ test: build
 
 bench: build $(PEERS)/ready
 	$(BIN)/python benchmarks/run.py --peers $(PEERS)/bin/python
+	$(BIN)/python benchmarks/programs.py
 
 bench-ops: build
 	$(BIN)/python benchmarks/per_op.py

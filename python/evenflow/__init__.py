@@ -70,6 +70,7 @@ from evenflow._array import (
     zeros,
     zeros_like,
 )
+from evenflow._composite import TypeSpec
 from evenflow._control_flow import cond, while_loop
 from evenflow._core import Tensor, convert_to_tensor, executing_eagerly
 from evenflow._counting import histogram_fixed_width, histogram_fixed_width_bins, unique, unique_with_counts
@@ -86,7 +87,7 @@ from evenflow._graph import (
     name_scope,
     no_op,
 )
-from evenflow._indexed_slices import IndexedSlices
+from evenflow._indexed_slices import IndexedSlices, IndexedSlicesSpec
 from evenflow._reductions import (
     argmax,
     argmin,
@@ -104,8 +105,14 @@ from evenflow._shape import TensorShape
 from evenflow._sorting import argsort, searchsorted, sort
 from evenflow._spec import TensorSpec, type_spec_from_value
 from evenflow._tape import GradientTape, UnconnectedGradients
-from evenflow._tensor import constant, get_static_value, is_symbolic_tensor, is_tensor
-from evenflow._tensor_array import TensorArray
+from evenflow._tensor import (
+    constant,
+    get_static_value,
+    is_symbolic_tensor,
+    is_tensor,
+    register_tensor_conversion_function,
+)
+from evenflow._tensor_array import TensorArray, TensorArraySpec
 from evenflow._variable import Variable, VariableAggregation, VariableSynchronization
 from evenflow.dtypes import (
     DType,
@@ -210,7 +217,9 @@ _SUBMODULES = (
     "sparse",
     "strings",
     "summary",
+    "test",
     "train",
+    "types",
     "version",
 )
 _DEFERRED = {

@@ -50,6 +50,8 @@ def _leaf_key(leaf: Any, on_death: Callable[[Any], None] | None) -> Hashable:
     if is_input(leaf):
         spec = spec_of_input(leaf)
         return TensorSpec, spec.dtype.name, spec._held
+    if hasattr(type(leaf), "__tf_tracing_type__"):
+        return leaf.__tf_tracing_type__(None)
     if isinstance(leaf, float):
         return float, leaf.hex()  # tells the zeros apart, and makes NaN equal itself
     if isinstance(leaf, set):
@@ -65,14 +67,23 @@ def structure_key(value: Any, on_death: Callable[[Any], None] | None = None) -> 
     children = nest._children(value, True)
     if children is None:
         return _leaf_key(value, on_death)
-    detail = (
-        value._static()
-        if isinstance(value, CompositeTensor)
-        else tuple(sorted(value))
-        if isinstance(value, Mapping)
-        else None
-    )
-    return type(value), detail, tuple(structure_key(child, on_death) for child in children)
+    return type(value), _detail(value), tuple(structure_key(child, on_death) for child in children)
+
+
+def _detail(structure: Any) -> Hashable:
+    """What a structure holds apart from its children."""
+    if isinstance(structure, CompositeTensor):
+        return structure._static()
+    if hasattr(structure, "__tf_flatten__"):
+        return structure_key(structure.__tf_flatten__()[0])
+    return tuple(sorted(structure)) if isinstance(structure, Mapping) else None
+
+
+def is_plain(value: Any) -> bool:
+    """Whether the native side, which knows other objects by their addresses, compares this argument rightly."""
+    if isinstance(value, tuple) or type(value) in (list, dict):
+        return all(map(is_plain, value.values() if type(value) is dict else value))
+    return nest._children(value, True) is None and not hasattr(type(value), "__tf_tracing_type__")
 
 
 def is_alive(key: Hashable) -> bool:

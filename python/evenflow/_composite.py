@@ -24,7 +24,13 @@ class CompositeTensor:
         return None
 
 
-class CompositeSpec(CompositeTensor):
+class TypeSpec:
+    """The base of the classes that describe tensors and composite tensors."""
+
+    __slots__ = ()
+
+
+class CompositeSpec(CompositeTensor, TypeSpec):
     """Describes composite tensors. Its components are TensorSpecs, so it goes wherever a nest of those does."""
 
     value_type: type

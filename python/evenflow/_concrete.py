@@ -1,12 +1,14 @@
 """ConcreteFunction, and the cache that lets calls skip Python."""
 
 import inspect
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from evenflow import _core, nest
-from evenflow._arguments import _Same, matching_inputs
+from evenflow._arguments import _Same, is_plain, matching_inputs
+from evenflow._composite import CompositeTensor, composite_spec
 from evenflow._core import EagerTensor, Tensor
 from evenflow._graph import Graph
 from evenflow._spec import TensorSpec
@@ -31,6 +33,7 @@ class Dispatcher(_core.Dispatcher):
         raise NotImplementedError
 
     def _call_anew(self, key: bytes | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        key = key if key is not None and is_plain((args, kwargs)) else None
         if key is not None:
             # One tensor may be passed twice, but its places must be told apart.
             args, kwargs = nest.map_structure(_distinct, (args, kwargs))
@@ -113,6 +116,31 @@ class ConcreteFunction(Dispatcher):
     def output_dtypes(self) -> Any:
         return nest.map_structure(lambda leaf: getattr(leaf, "dtype", None), self.structured_outputs)
 
+    def pretty_printed_signature(self, verbose: bool = True) -> str:
+        """The types of the parameters and of the result, and if `verbose`, of the captures."""
+        types = {name: _type_text(template) for name, template in self._arguments.items()}
+        result = _type_text(self.structured_outputs)
+        if not verbose:
+            return f"({', '.join(f'{name}: {text}' for name, text in types.items())}) -> {result}"
+        kinds = self._signature.parameters
+        parameters = [f"  {name} ({kinds[name].kind.name}): {text}" for name, text in types.items()]
+        captures = [f"  {_core.identify(each)}: {_type_text(each)}" for each in self.captured_inputs] or ["  None"]
+        return "\n".join(["Input Parameters:", *parameters, "Output Type:", f"  {result}", "Captures:", *captures])
+
+    def __str__(self) -> str:
+        return f"ConcreteFunction {self.pretty_printed_signature()}"
+
     def __repr__(self) -> str:
-        arguments = ", ".join(f"{name}: {template!r}" for name, template in self._arguments.items())
-        return f"<ConcreteFunction {self.graph.name}({arguments})>"
+        return f"<ConcreteFunction {self.pretty_printed_signature(False)} at {id(self):#X}>"
+
+
+def _type_text(template: Any) -> str:
+    if isinstance(template, Mapping):
+        return f"Dict[{', '.join(f'[{key!r}, {_type_text(item)}]' for key, item in template.items())}]"
+    if (items := nest._children(template, False)) is not None:
+        return f"{type(template).__name__.title()}[{', '.join(map(_type_text, items))}]"
+    if isinstance(template, Tensor | TensorSpec):
+        return repr(TensorSpec.from_tensor(template))
+    if isinstance(template, CompositeTensor):
+        return repr(composite_spec(template) or template)
+    return f"Literal[{template.get() if isinstance(template, _Same) else template!r}]"

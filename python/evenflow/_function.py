@@ -10,6 +10,7 @@ from typing import Any
 from evenflow import _core, nest
 from evenflow._arguments import is_alive, is_input, matching_inputs, spec_of_input, structure_key, weakened
 from evenflow._concrete import ConcreteFunction, Dispatcher
+from evenflow._core import convert_to_tensor
 from evenflow._spec import TensorSpec
 from evenflow._tracing import Trace, autograph_scope, name_of, traceable
 from evenflow._variable import noting_new_variables
@@ -83,6 +84,16 @@ class Function(Dispatcher):
         """How many times the Python function has been traced."""
         return self._tracing_count
 
+    def pretty_printed_concrete_signatures(self, verbose: bool = True) -> str:
+        """The signature of each trace."""
+        return "\n\n".join(
+            trace.pretty_printed_signature(verbose) for alike in self._traces.values() for trace in alike
+        )
+
+    @property
+    def name(self) -> str:
+        return name_of(self.python_function)
+
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         bound = self._signature.bind(*args, **kwargs)
         bound.apply_defaults()
@@ -94,12 +105,12 @@ class Function(Dispatcher):
         arguments = self._bind(args, kwargs)
         if self.input_signature is None:
             inputs = [leaf for leaf in nest.flatten([*arguments.values()], True) if is_input(leaf)]
-            return self._trace_for(arguments, exactly), inputs
-        concrete = self._trace_for(self._bind(self.input_signature, {}), True)
-        where = f"An argument of {name_of(self.python_function)}()"
-        return concrete, matching_inputs([*concrete._arguments.values()], [*arguments.values()], where)
+            return self._trace_for(arguments, inputs, exactly), inputs
+        stated, where = self._bind(self.input_signature, {}), f"An argument of {self.name}()"
+        inputs = matching_inputs([*stated.values()], [*arguments.values()], where)
+        return self._trace_for(stated, inputs, True), inputs
 
-    def _trace_for(self, arguments: dict[str, Any], exactly: bool) -> ConcreteFunction:
+    def _trace_for(self, arguments: dict[str, Any], inputs: list[Any], exactly: bool) -> ConcreteFunction:
         """The most specific trace that takes these arguments, made now if there is none."""
         values = [*arguments.values()]
         specs = [spec_of_input(leaf) for leaf in nest.flatten(values, True) if is_input(leaf)]
@@ -116,13 +127,13 @@ class Function(Dispatcher):
             shapes = [spec.shape for spec in specs]
             for trace in alike if self._reduce_retracing else ():
                 shapes = [a.most_specific_compatible_shape(b.shape) for a, b in zip(shapes, trace._specs, strict=True)]
-            concrete = self._trace(arguments, shapes)
+            concrete = self._trace(arguments, inputs, shapes)
             self._traces.setdefault(structure_key(values, _forgetter(self)), []).append(concrete)
             if any(not spec.shape.is_fully_defined() for trace in fitting for spec in trace._specs):
                 self._calls.clear()  # the new trace may suit remembered calls better
             return concrete
 
-    def _trace(self, arguments: dict[str, Any], shapes: list[Any]) -> ConcreteFunction:
+    def _trace(self, arguments: dict[str, Any], inputs: list[Any], shapes: list[Any]) -> ConcreteFunction:
         remaining = iter(shapes)
 
         def describe(leaf: Any, name: str) -> Any:
@@ -134,6 +145,8 @@ class Function(Dispatcher):
             return spec
 
         def run(*values: Any) -> Any:
+            if self._tracing_count == 0:
+                _set_examples(inputs)
             bound = inspect.BoundArguments(self._signature, dict(zip(described, values, strict=True)))  # type: ignore[arg-type]
             return traceable(self.python_function)(*bound.args, **bound.kwargs)
 
@@ -144,7 +157,7 @@ class Function(Dispatcher):
         # Only the first trace may create variables, and it is then repeated to see that it does so only once.
         while True:
             with noting_new_variables() as created, autograph_scope(self._autograph):
-                trace = Trace(name_of(self.python_function), run, [*described.values()])
+                trace = Trace(self.name, run, [*described.values()])
             self._tracing_count += 1
             if not created:
                 break
@@ -167,6 +180,15 @@ class _Method(functools.partial[Any]):
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.func, name)
+
+
+def _set_examples(inputs: list[Any]) -> None:
+    """Lets the variables that a first call creates start from values that depend on its arguments."""
+    graph = _core.current_graph()
+    if graph is not None and not any(isinstance(each, TensorSpec) for each in inputs):
+        with _core.Scope(None):
+            pairs = zip(inputs, graph.parameters(), strict=False)
+            graph.set_examples([convert_to_tensor(each, parameter.dtype) for each, parameter in pairs])
 
 
 def _covers(general: list[TensorSpec], specific: list[TensorSpec]) -> bool:

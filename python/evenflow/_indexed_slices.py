@@ -3,10 +3,11 @@
 from typing import Any, Self
 
 from evenflow import _core
-from evenflow._composite import CompositeTensor
+from evenflow._composite import CompositeSpec, CompositeTensor
 from evenflow._core import Tensor, ops
 from evenflow._shape import TensorShape
-from evenflow.dtypes import DType
+from evenflow._spec import TensorSpec
+from evenflow.dtypes import DType, as_dtype
 
 
 class IndexedSlices(CompositeTensor):
@@ -42,3 +43,35 @@ class IndexedSlices(CompositeTensor):
     def __str__(self) -> str:
         shape = "" if self.dense_shape is None else f", dense_shape={self.dense_shape!s}"
         return f"IndexedSlices(indices={self.indices!s}, values={self.values!s}{shape})"
+
+
+class IndexedSlicesSpec(CompositeSpec):
+    """Describes the IndexedSlices that a function takes."""
+
+    value_type = IndexedSlices
+
+    def __init__(
+        self,
+        shape: Any = None,
+        dtype: Any = "float32",
+        indices_dtype: Any = "int64",
+        dense_shape_dtype: Any = None,
+        indices_shape: Any = None,
+    ) -> None:
+        self.shape, self.dtype = TensorShape(shape), as_dtype(dtype)
+        self._indices = TensorSpec(TensorShape(indices_shape).with_rank(1), indices_dtype)
+        self._dense_shape = None if dense_shape_dtype is None else TensorSpec([self.shape.rank], dense_shape_dtype)
+
+    @classmethod
+    def from_value(cls, value: Any) -> Self:
+        shape = TensorShape([None]) + value.values.shape[1:]
+        return cls(shape, value.dtype, value.indices.dtype, getattr(value.dense_shape, "dtype", None))
+
+    def _arguments(self) -> tuple[Any, ...]:
+        return self.shape, self.dtype, self._indices.dtype, self._dense_shape and self._dense_shape.dtype
+
+    def _components(self) -> Any:
+        return TensorSpec(self._indices.shape + self.shape[1:], self.dtype), self._indices, self._dense_shape
+
+    def _with_components(self, components: Any) -> Any:
+        return self if isinstance(components[0], TensorSpec) else IndexedSlices(*components)

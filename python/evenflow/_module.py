@@ -9,6 +9,7 @@ from typing import Any
 
 from evenflow import nest
 from evenflow._graph import get_current_name_scope, name_scope
+from evenflow._tracing import traceable
 from evenflow._trackable import AutoTrackable
 from evenflow._variable import Variable
 
@@ -49,7 +50,7 @@ class Module(AutoTrackable):
         @functools.wraps(method)
         def scoped(self: Module, *args: Any, **kwargs: Any) -> Any:
             with self.name_scope:
-                return method(self, *args, **kwargs)
+                return traceable(method)(self, *args, **kwargs)
 
         return scoped
 

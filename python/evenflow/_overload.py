@@ -24,7 +24,8 @@ def _dispatcher(*args: Any, _dense: Any, _handlers: Any, **kwargs: Any) -> Any:
     return _dense(*args, **kwargs)
 
 
-def _handlers_of(function: Any) -> dict[type, Handler]:
+def handlers_of(function: Any) -> dict[type, Handler]:
+    """A function's handlers, by the type of argument that each is for."""
     if function.__code__ is not _dispatcher.__code__:
         dense = types.FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
         dense.__kwdefaults__ = function.__kwdefaults__
@@ -39,7 +40,7 @@ def overload(kinds: tuple[type, ...], table: dict[str, Handler]) -> None:
     """Sends calls with an argument of one of these types to a handler. Each key lists functions' paths below `tf`."""
     for paths, handler in table.items():
         for path in paths.split():
-            _handlers_of(operator.attrgetter(path)(evenflow)).update(dict.fromkeys(kinds, handler))
+            handlers_of(operator.attrgetter(path)(evenflow)).update(dict.fromkeys(kinds, handler))
 
 
 def leading(dense: Any, count: int, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:

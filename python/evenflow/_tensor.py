@@ -263,3 +263,15 @@ def get_static_value(tensor: Any, partial: bool = False) -> Any:
     if isinstance(tensor, Tensor):
         return _core.static_value(tensor)
     return None if is_tensor(tensor) else tensor
+
+
+def register_tensor_conversion_function(
+    base_type: Any, conversion_func: Callable[..., Tensor], priority: int = 100
+) -> None:
+    """Makes instances of a class, or of several, convert by `conversion_func(value, dtype, name, as_ref)`."""
+
+    def __tf_tensor__(value: Any, dtype: Any = None, name: str | None = None) -> Tensor:
+        return conversion_func(value, dtype=dtype, name=name, as_ref=False)
+
+    for kind in base_type if isinstance(base_type, tuple) else [base_type]:
+        kind.__tf_tensor__ = __tf_tensor__

@@ -5,9 +5,10 @@ from collections.abc import Hashable
 from typing import Any, Self
 
 from evenflow import _core, dtypes
-from evenflow._composite import CompositeTensor
+from evenflow._composite import CompositeSpec, CompositeTensor
 from evenflow._core import Tensor, convert_to_tensor, ops
 from evenflow._shape import TensorShape
+from evenflow._spec import TensorSpec
 from evenflow._tensor import TensorLike
 from evenflow.errors import OutOfRangeError
 
@@ -187,3 +188,40 @@ class TensorArray(CompositeTensor):
 
     def close(self, name: str | None = None) -> None:
         """Does nothing: the elements go when the array does."""
+
+
+class TensorArraySpec(CompositeSpec):
+    """Describes the TensorArrays that a function takes."""
+
+    value_type = TensorArray
+
+    def __init__(
+        self,
+        element_shape: Any = None,
+        dtype: Any = dtypes.float32,
+        dynamic_size: bool = False,
+        infer_shape: bool = True,
+    ) -> None:
+        self.shape, self.dtype, self._options = (
+            TensorShape(element_shape),
+            dtypes.as_dtype(dtype),
+            (dynamic_size, infer_shape),
+        )
+
+    @classmethod
+    def from_value(cls, value: Any) -> Self:
+        return cls(value.element_shape, value.dtype, value.dynamic_size, value._infer_shape)
+
+    def _arguments(self) -> tuple[Any, ...]:
+        return self.shape, self.dtype, *self._options
+
+    def _components(self) -> Any:
+        return TensorSpec([], dtypes.variant)
+
+    def _with_components(self, components: Any) -> Any:
+        if isinstance(components, TensorSpec):
+            return self
+        dynamic_size, infer_shape = self._options
+        return TensorArray(
+            self.dtype, None, dynamic_size, flow=components, infer_shape=infer_shape, element_shape=self.shape
+        )

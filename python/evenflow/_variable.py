@@ -61,7 +61,9 @@ def _initial_tensor(initial_value: Any, dtype: Any) -> Tensor:
     try:
         return _core.evaluate(tensor)
     except InvalidArgumentError as error:
-        raise ValueError(f"A variable's initial value cannot depend on a function's arguments: {error}") from None
+        raise ValueError(
+            f"A variable's initial value can depend on a function's arguments only in its first call: {error}"
+        ) from None
 
 
 class Variable(_core.VariableBase, Trackable):

@@ -1,4 +1,4 @@
-"""Nested structures: lists, tuples, named tuples and mappings, whose keys are taken in sorted order."""
+"""Nested structures: lists, tuples, named tuples, attrs classes and mappings, whose keys are taken in sorted order."""
 
 import collections
 from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence
@@ -12,12 +12,18 @@ from evenflow._namespace import fallback
 _NESTED: dict[type, bool] = {list: True, tuple: True, dict: True, EagerTensor: False, SymbolicTensor: False}
 
 
+def _is_record(kind: type) -> bool:
+    """Whether it is an attrs class, or one with `__tf_flatten__` and `__tf_unflatten__`."""
+    return hasattr(kind, "__attrs_attrs__") or hasattr(kind, "__tf_flatten__")
+
+
 def is_nested(seq: Any) -> bool:
     """Whether `seq` is a structure rather than a leaf. Strings and arrays are leaves."""
     kind = type(seq)
     nested = _NESTED.get(kind)
     if nested is None:
         nested = issubclass(kind, Sequence | Mapping | MappingView) and not issubclass(kind, str | bytes | bytearray)
+        nested = nested or _is_record(kind)
         if len(_NESTED) < 1024:
             _NESTED[kind] = nested
     return nested
@@ -34,9 +40,13 @@ def _children(structure: Any, expand_composites: bool) -> Sequence[Any] | None:
     """The items of a structure, or None for a leaf."""
     if type(structure) is list or type(structure) is tuple:
         return structure
-    if is_nested(structure):
-        return [structure[key] for key in _sorted_keys(structure)] if isinstance(structure, Mapping) else [*structure]
-    return [structure._components()] if expand_composites and isinstance(structure, CompositeTensor) else None
+    if not is_nested(structure):
+        return [structure._components()] if expand_composites and isinstance(structure, CompositeTensor) else None
+    if isinstance(structure, Mapping):
+        return [structure[key] for key in _sorted_keys(structure)]
+    if hasattr(structure, "__attrs_attrs__"):
+        return [getattr(structure, field.name) for field in structure.__attrs_attrs__]
+    return [*(structure.__tf_flatten__()[1] if hasattr(structure, "__tf_flatten__") else structure)]
 
 
 def _rebuilt(structure: Any, items: list[Any]) -> Any:
@@ -55,7 +65,9 @@ def _rebuilt(structure: Any, items: list[Any]) -> Any:
         )
     if isinstance(structure, range | MappingView):
         return items
-    return kind(*items) if hasattr(structure, "_fields") else kind(items)
+    if hasattr(structure, "__tf_flatten__"):
+        return kind.__tf_unflatten__(structure.__tf_flatten__()[0], tuple(items))
+    return kind(*items) if hasattr(structure, "_fields") or _is_record(kind) else kind(items)
 
 
 def _add_leaves(structure: Any, expand_composites: bool, leaves: list[Any]) -> None:
