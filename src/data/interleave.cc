@@ -31,10 +31,7 @@ class Interleaving final : public Stage {
       Branch& branch = branches_[turn_];
       if (branch.iterator) {
         if (crew_ && crew_->is_slow()) open_early();
-        if (branch.iterator->next(element)) {
-          if (++taken_ == block_) next_turn();
-          return true;
-        }
+        if (take_from(branch, element)) return true;
         branch = {};
         --open_;
         next_turn();
@@ -46,6 +43,16 @@ class Interleaving final : public Stage {
         next_turn();
       }
     }
+  }
+
+  // As in TensorFlow, an error counts toward the block only if branches are read in parallel.
+  bool take_from(Branch& branch, Element& element) try {
+    if (!branch.iterator->next(element)) return false;
+    if (++taken_ == block_) next_turn();
+    return true;
+  } catch (const Error&) {
+    if (crew_ && ++taken_ == block_) next_turn();
+    throw;
   }
 
   void next_turn() {

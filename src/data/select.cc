@@ -18,9 +18,11 @@ class Striding final : public Stage {
  private:
   bool advance(Element& element) override {
     if (left_ == 0) return false;
-    for (; to_skip_ > 0; --to_skip_) {
+    // As in TensorFlow, an error among the skipped elements starts the count again.
+    for (int64_t skipped = 0; skipped < to_skip_; ++skipped) {
       if (!input_->next(element)) return false;
     }
+    to_skip_ = 0;
     if (!input_->next(element)) return false;
     to_skip_ = step_ - 1;
     --left_;

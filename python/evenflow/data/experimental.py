@@ -21,6 +21,10 @@ from evenflow.data._options import DistributeOptions as DistributeOptions
 from evenflow.data._options import ExternalStatePolicy as ExternalStatePolicy
 from evenflow.data._options import OptimizationOptions as OptimizationOptions
 from evenflow.data._options import ThreadingOptions as ThreadingOptions
+from evenflow.data._tabular import CsvDataset as CsvDataset
+from evenflow.data._tabular import make_batched_features_dataset as make_batched_features_dataset
+from evenflow.data._tabular import make_csv_dataset as make_csv_dataset
+from evenflow.data._tabular import parse_example_dataset as parse_example_dataset
 
 Transformation = Callable[[Dataset], Dataset]
 
