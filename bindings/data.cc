@@ -1,6 +1,7 @@
-// What tf.data needs beyond its ops: a quick step for eager loops, and iterator checkpoints.
+// What tf.data needs beyond its ops: a quick step for eager loops, iterator checkpoints, and an orderly exit.
 #include "convert.h"
 #include "data/iterator.h"
+#include "data/read_ahead.h"
 
 namespace ef::python {
 namespace {
@@ -20,6 +21,10 @@ nb::object next_element(const Value& iterator) {
 
 void bind_data(nb::module_& module) {
   module.def("next_element", next_element);
+  module.def("dismiss_data_threads", [] {
+    Running running;
+    data::dismiss_threads();
+  });
   module.def("save_iterator", [](const Value& iterator) -> Value {
     Running running;
     return Tensor::scalar(IteratorResource::in(iterator.tensor).save());

@@ -36,6 +36,23 @@ auto acquire_or_park(Acquire acquire) try {
   park();
 }
 
+// Once the interpreter has begun to shut down, it cannot take on a thread that it does not know.
+PyGILState_STATE enter_python() {
+  if (!PyGILState_GetThisThreadState() && !Py_IsInitialized()) park();
+  return acquire_or_park(PyGILState_Ensure);
+}
+
+// Python would otherwise make and destroy its record of one of our threads at each call, with any `threading.local`.
+struct ThreadStateKeeper {
+  ThreadStateKeeper() { PyGILState_Ensure(); }
+  ThreadStateKeeper(const ThreadStateKeeper&) = delete;
+  ~ThreadStateKeeper() {
+    PyGILState_STATE state = enter_python();
+    PyGILState_Release(PyGILState_LOCKED);
+    PyGILState_Release(state);
+  }
+};
+
 class Kept final : public Object {
  public:
   explicit Kept(nb::handle object) : object_(object.inc_ref().ptr()) {}
@@ -52,7 +69,13 @@ class Kept final : public Object {
 
 }  // namespace
 
-HoldingGil::HoldingGil() : state_(acquire_or_park(PyGILState_Ensure)), host_(std::exchange(current_host, nullptr)) {}
+HoldingGil::HoldingGil() : host_(std::exchange(current_host, nullptr)) {
+  bool is_new = !PyGILState_GetThisThreadState();
+  state_ = enter_python();
+  if (is_new) {
+    thread_local ThreadStateKeeper keeper;
+  }
+}
 
 HoldingGil::~HoldingGil() {
   current_host = host_;

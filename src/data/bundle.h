@@ -4,9 +4,9 @@
 
 namespace ef::data {
 
-// Tensors that travel as one variant: an optional value, a ragged tensor, or a part of a sparse one.
+// Tensors that travel as one variant: an optional value, or a ragged tensor.
 struct Bundle final : Object {
-  enum Kind { kAbsent, kPresent, kRagged, kSparsePart };
+  enum Kind { kAbsent, kPresent, kRagged };
 
   Bundle(Kind kind, Tensors tensors);
 

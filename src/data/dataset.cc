@@ -36,6 +36,69 @@ Tensor piece_of(const Tensor& tensor, const Dims& dims, int64_t offset) {
   return piece;
 }
 
+Element empty_batch(const Element& like, int64_t rows) {
+  Element batch;
+  for (const Tensor& component : like) batch.push_back(Tensor::empty(component.dtype(), Dims{rows} + component.dims()));
+  return batch;
+}
+
+void set_row(const Element& batch, int64_t row, const Element& element) {
+  if (element.size() != batch.size()) invalid("cannot batch elements with different numbers of components");
+  for (int64_t i = 0; i < batch.size(); ++i) {
+    const Tensor& part = element[i];
+    if (part.dtype() != batch[i].dtype() || !std::ranges::equal(part.dims(), std::span(batch[i].dims()).subspan(1))) {
+      invalid(
+          "Cannot batch tensors with different shapes in component {}. First element had shape {} and element {} "
+          "had shape {}.",
+          i, batch[i].dims().from(1), row, part.dims());
+    }
+    copy_elements(part.dtype(), batch[i].mutable_data() + row * part.bytes(), part.data(), part.size());
+  }
+}
+
+int64_t bytes_in(const Element& element) {
+  int64_t bytes = 0;
+  for (const Tensor& component : element) bytes += component.bytes();
+  return bytes;
+}
+
+Element stacked(const std::vector<Element>& elements) {
+  Element batch = empty_batch(elements[0], std::ssize(elements));
+  parallel_for(std::ssize(elements), bytes_in(elements[0]) / 8, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) set_row(batch, row, elements[row]);
+  });
+  return batch;
+}
+
+// Large elements that have just been made are copied while they are in cache, and the next reuses their memory. That
+// needs the batch before its size is sure.
+bool is_worth_streaming(const Element& first, int64_t size) {
+  constexpr int64_t kLarge = 16 << 10, kMostToRisk = 256 << 20;
+  int64_t bytes = bytes_in(first);
+  return bytes >= kLarge && size <= kMostToRisk / bytes && std::ranges::all_of(first, [](const Tensor& component) {
+           return component.bytes() < kLarge || component.exclusive();
+         });
+}
+
+int64_t stream_rows(Iterator& input, Element element, int64_t size, Element& batch) {
+  batch = empty_batch(element, size);
+  int64_t rows = 0;
+  do {
+    try {
+      set_row(batch, rows++, element);
+    } catch (const Error&) {
+      take_elements(input, size - rows);  // the whole batch fails
+      throw;
+    }
+    element.clear();
+  } while (rows < size && input.next(element));
+  if (rows < size) {
+    batch = rows_between(batch, 0, rows);
+    for (Tensor& component : batch) component = component.copy();
+  }
+  return rows;
+}
+
 }  // namespace
 
 Iterator::Iterator(Origin origin)
@@ -45,7 +108,7 @@ Iterator::~Iterator() = default;
 
 bool Iterator::next(Element& element) try {
   if (ended_) return false;
-  if (++calls_ % 32 == 0) check_interrupt();
+  if (++calls_ % 32 == 0 || dataset_->ordered) check_interrupt();
   ended_ = !advance(element);
   return !ended_;
 } catch (...) {
@@ -53,8 +116,13 @@ bool Iterator::next(Element& element) try {
 }
 
 int64_t Iterator::next_batch(int64_t size, Element& batch) {
-  std::vector<Element> elements = take_elements(*this, size);
-  if (!elements.empty()) batch = stacked(elements);
+  Element first;
+  if (!next(first)) return 0;
+  if (is_worth_streaming(first, size)) return stream_rows(*this, std::move(first), size, batch);
+  std::vector<Element> elements;
+  elements.push_back(std::move(first));
+  elements = take_elements(*this, size, std::move(elements));
+  batch = stacked(elements);
   return std::ssize(elements);
 }
 
@@ -147,37 +215,10 @@ const Tensor& sole_scalar(const Element& element, DType dtype, std::string_view 
   return element[0];
 }
 
-std::vector<Element> take_elements(Iterator& input, int64_t size) {
-  std::vector<Element> elements;
+std::vector<Element> take_elements(Iterator& input, int64_t size, std::vector<Element> elements) {
   elements.reserve(std::min<int64_t>(size, 1024));
   for (Element element; std::ssize(elements) < size && input.next(element);) elements.push_back(std::move(element));
   return elements;
-}
-
-Element stacked(std::span<const Element> elements) {
-  const Element& first = elements.front();
-  for (int64_t row = 0; const Element& element : elements) {
-    if (element.size() != first.size()) invalid("cannot batch elements with different numbers of components");
-    for (int64_t i = 0; i < first.size(); ++i) {
-      if (element[i].dtype() == first[i].dtype() && element[i].dims() == first[i].dims()) continue;
-      invalid(
-          "Cannot batch tensors with different shapes in component {}. First element had shape {} and element {} "
-          "had shape {}.",
-          i, first[i].dims(), row, element[i].dims());
-    }
-    ++row;
-  }
-  Element batch;
-  for (int64_t i = 0; i < first.size(); ++i) {
-    const Tensor& joined =
-        batch.emplace_back(Tensor::empty(first[i].dtype(), Dims{std::ssize(elements)} + first[i].dims()));
-    int64_t size = first[i].size(), bytes = first[i].bytes();
-    parallel_for(std::ssize(elements), bytes / 8, [&](int64_t begin, int64_t end) {
-      for (int64_t row = begin; row < end; ++row)
-        copy_elements(joined.dtype(), joined.mutable_data() + row * bytes, elements[row][i].data(), size);
-    });
-  }
-  return batch;
 }
 
 int64_t rows_of(const Element& batch) {

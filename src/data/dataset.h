@@ -149,10 +149,8 @@ void check_element(const Element& element, const DTypes& types, const Shapes& sh
 // The one component of an element that must be a scalar of this dtype.
 const Tensor& sole_scalar(const Element& element, DType dtype, std::string_view what);
 
-// Up to `size` elements.
-std::vector<Element> take_elements(Iterator& input, int64_t size);
-// Joins each component of some elements along a new first axis.
-Element stacked(std::span<const Element> elements);
+// Adds to `elements` until there are `size`, or the input ends.
+std::vector<Element> take_elements(Iterator& input, int64_t size, std::vector<Element> elements = {});
 // Raises unless there is a first axis, of one size in all components, and gives that size.
 int64_t rows_of(const Element& batch);
 Element row_of(const Element& batch, int64_t row);

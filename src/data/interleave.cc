@@ -30,7 +30,7 @@ class Interleaving final : public Stage {
       if (turn_ == std::ssize(branches_)) branches_.emplace_back();
       Branch& branch = branches_[turn_];
       if (branch.iterator) {
-        if (crew_ && crew_->is_slow()) open_early();
+        if (crew_ && crew_->is_wanted()) open_early();
         if (take_from(branch, element)) return true;
         branch = {};
         --open_;

@@ -22,6 +22,18 @@ constexpr int64_t kLargestChunk = 64, kSpareChunks = 3;
 
 int64_t nanos_now() { return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
+int64_t largest_chunk_within(const Crew::Limits& limits) {
+  if (!limits.chunked) return 1;
+  return limits.elements == kAutotune ? kLargestChunk : std::clamp<int64_t>(limits.elements / 2, 1, kLargestChunk);
+}
+
+struct AllThreads {
+  std::atomic<bool> dismissed{false};
+  std::atomic<int64_t> active{0};  // those that are not waiting for room
+};
+
+bool dismissed() { return per_process<AllThreads>().dismissed; }
+
 struct Outcome {
   Element element;
   std::exception_ptr error;
@@ -47,7 +59,7 @@ class Line final : public Object, Host {
   // Starts as many threads as the crew allows.
   void hire() {
     std::lock_guard lock(mutex_);
-    while (!exhausted_ && workers_ < crew->limits.threads_each) {
+    while (!exhausted_ && !dismissed() && workers_ < crew->limits.threads_each) {
       if (++crew->threads > crew->limits.threads || !start_thread()) return void(--crew->threads);
       ++workers_;
     }
@@ -94,7 +106,7 @@ class Line final : public Object, Host {
  private:
   void before_long_work() override {}
   void check_interrupt() override {
-    if (cancelled_) fail(Code::Cancelled, "the iterator was dropped");
+    if (cancelled_ || dismissed()) fail(Code::Cancelled, "the iterator was dropped, or the program is ending");
   }
 
   // Waits on the consumer's thread, and gives the lock.
@@ -112,7 +124,12 @@ class Line final : public Object, Host {
     pthread_sigmask(SIG_SETMASK, &all, &before);
     bool started = true;
     try {
-      std::thread([self = Ref<Line>::share(this)] { self->serve(); }).detach();
+      std::thread([self = Ref<Line>::share(this)]() mutable {
+        ++per_process<AllThreads>().active;
+        self->serve();
+        self = {};
+        --per_process<AllThreads>().active;
+      }).detach();
     } catch (const std::exception&) {
       started = false;  // the consumer does the work itself
     }
@@ -122,11 +139,13 @@ class Line final : public Object, Host {
 
   void serve() {
     current_host = this;
-    auto finished = [&] { return cancelled_ || exhausted_ || !crew->is_slow(); };
+    auto finished = [&] { return cancelled_ || exhausted_ || dismissed() || !crew->is_wanted(); };
     std::unique_lock lock(mutex_);
     for (;;) {
+      --per_process<AllThreads>().active;
       wanted_.wait(lock,
                    [&] { return finished() || (!pulling_ && !paused_ && std::ssize(chunks_) < crew->most_chunks()); });
+      ++per_process<AllThreads>().active;
       if (finished()) break;
       Chunk& chunk = chunks_.emplace_back();
       pulling_ = true;
@@ -168,7 +187,7 @@ class Line final : public Object, Host {
     for (Outcome& outcome : outcomes) {
       if (transform && !outcome.last && !outcome.error) attempt(outcome, [&] { return transform(outcome.element); });
     }
-    crew->record(nanos_now() - start, std::ssize(outcomes));
+    crew->making.record(nanos_now() - start, std::ssize(outcomes));
     crew->turns.release();
   }
 
@@ -192,7 +211,7 @@ class Line final : public Object, Host {
 class ReadAhead final : public Iterator {
  public:
   ReadAhead(Origin origin, Ref<Line> line) : Iterator(origin), line_(std::move(line)) {
-    if (!pass().restoring) share_if_slow();
+    if (!pass().restoring) share_if_wanted();
   }
   ~ReadAhead() override {
     if (threaded_in_ == process_generation()) line_->cancel();
@@ -201,7 +220,7 @@ class ReadAhead final : public Iterator {
 
  private:
   bool advance(Element& element) override {
-    if (taken_ == outcomes_.size() && !refill()) return make_here(element);
+    if (taken_ == std::ssize(outcomes_) && !refill()) return make_here(element);
     Outcome& outcome = outcomes_[taken_++];
     if (outcome.error) std::rethrow_exception(outcome.error);
     element = std::move(outcome.element);
@@ -211,24 +230,33 @@ class ReadAhead final : public Iterator {
   bool refill() {
     if (!threaded_in_) return false;
     check_not_forked();
-    taken_ = 0;
+    note_return(std::exchange(taken_, 0));
     if (!line_->take(outcomes_)) return threaded_in_ = 0, false;
-    share_if_slow();
+    share_if_wanted();
+    left_at_ = nanos_now();
     return true;
   }
 
   bool make_here(Element& element) {
     auto make = [&] { return line_->input->next(element) && (!line_->transform || line_->transform(element)); };
-    if (untimed_++ % 16 != 0 && line_->crew->is_surely_fast()) return make();
-    int64_t start = nanos_now();
+    if (untimed_++ % 16 != 0 && line_->crew->making.is_surely_fast()) return left_at_ = 0, make();
+    int64_t start = note_return(1);
     if (!make()) return false;
-    line_->crew->record(nanos_now() - start, 1);
-    share_if_slow();
+    line_->crew->making.record(nanos_now() - start, 1);
+    share_if_wanted();
+    left_at_ = nanos_now();
     return true;
   }
 
-  void share_if_slow() {
-    if (!line_->crew->is_slow()) return;
+  // The consumer is back for more, having used this many elements. Gives the time.
+  int64_t note_return(int64_t used) {
+    int64_t now = nanos_now();
+    if (left_at_ != 0) line_->crew->consuming.record(now - std::exchange(left_at_, 0), std::max<int64_t>(used, 1));
+    return now;
+  }
+
+  void share_if_wanted() {
+    if (!line_->crew->is_wanted()) return;
     threaded_in_ = process_generation();
     line_->hire();
   }
@@ -236,7 +264,7 @@ class ReadAhead final : public Iterator {
   void transfer(State& state) override {
     check_not_forked();
     line_->while_paused([&](std::vector<Outcome> ahead) {
-      ahead.insert(ahead.begin(), outcomes_.begin() + static_cast<int64_t>(taken_), outcomes_.end());
+      ahead.insert(ahead.begin(), outcomes_.begin() + taken_, outcomes_.end());
       state.list(ahead, [&](Outcome& outcome) {
         state.element(outcome.element);
         state.error(outcome.error);
@@ -255,28 +283,34 @@ class ReadAhead final : public Iterator {
 
   Ref<Line> line_;
   std::vector<Outcome> outcomes_;
-  size_t taken_ = 0;
+  int64_t taken_ = 0;
+  int64_t left_at_ = 0;       // when the consumer was last given elements, if that was timed
   uint32_t threaded_in_ = 0;  // the process generation in which threads may be at work, if any
   uint8_t untimed_ = 0;
 };
 
 }  // namespace
 
-Crew::Crew(const Limits& limits) : limits(limits), turns(std::min(limits.working, kMaxThreads)) {
-  int64_t room = limits.elements == kAutotune ? kLargestChunk : limits.elements / 2;
-  largest_chunk_ = limits.chunked ? std::clamp<int64_t>(room, 1, kLargestChunk) : 1;
-  cheap_nanos_ = std::max(kCheapElement, kCheapChunk / largest_chunk_);
-}
-
-// Threads may overwrite each other's updates, which only blurs an estimate.
-void Crew::record(int64_t nanos, int64_t elements) {
-  int64_t excess = std::clamp<int64_t>(excess_ + nanos - cheap_nanos_ * elements, 0, 2 * kWorthAThread);
+void Gauge::record(int64_t nanos, int64_t elements) {
+  int64_t excess = std::clamp<int64_t>(excess_ + nanos - cheap_ * elements, 0, memory_);
   excess_.store(excess, std::memory_order_relaxed);
   nanos_each_.store(nanos / elements, std::memory_order_relaxed);
-  if (excess == 0 || excess > kWorthAThread) slow_.store(excess > 0, std::memory_order_relaxed);
+  if (excess == 0 || excess >= kWorthAThread) slow_.store(excess > 0, std::memory_order_relaxed);
 }
 
-int64_t Crew::chunk_size() const { return std::clamp<int64_t>(kChunkTime / (nanos_each_ + 1), 1, largest_chunk_); }
+// A consumer may take many elements between its pauses, so those are long remembered. It is presumed slow at first.
+Crew::Crew(const Limits& limits)
+    : limits(limits),
+      largest_chunk(largest_chunk_within(limits)),
+      making(std::max(kCheapElement, kCheapChunk / largest_chunk), 2 * kWorthAThread),
+      consuming(kCheapChunk / largest_chunk, 100 * kWorthAThread),
+      turns(std::min(limits.working, kMaxThreads)) {
+  consuming.record(kWorthAThread + kCheapChunk, 1);
+}
+
+int64_t Crew::chunk_size() const {
+  return std::clamp<int64_t>(kChunkTime / (making.nanos_each() + 1), 1, largest_chunk);
+}
 
 int64_t Crew::most_chunks() const {
   return limits.elements == kAutotune ? limits.threads_each + kSpareChunks : limits.elements / chunk_size();
@@ -285,6 +319,16 @@ int64_t Crew::most_chunks() const {
 IteratorPtr read_ahead(Origin origin, IteratorPtr input, Ref<Crew> crew, Transform transform) {
   return std::make_unique<ReadAhead>(origin,
                                      make<Line>(origin, std::move(input), std::move(crew), std::move(transform)));
+}
+
+void dismiss_threads() {
+  constexpr int64_t kPatience = 2'000'000'000;  // a generator may be waiting for what will never come
+  auto& all = per_process<AllThreads>();
+  all.dismissed = true;
+  for (int64_t start = nanos_now(); all.active > 0 && nanos_now() - start < kPatience; check_interrupt()) {
+    before_long_work();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
 }
 
 int64_t parallelism(const Dataset& dataset, const Input& calls) {

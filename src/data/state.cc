@@ -7,7 +7,7 @@
 namespace ef::data {
 namespace {
 
-constexpr int64_t kWindow = Bundle::kSparsePart + 1;  // the tag after those of bundles
+constexpr int64_t kWindow = Bundle::kRagged + 1;  // the tag after those of bundles
 
 uint32_t checksum(std::string_view bytes) { return io::Crc32c().add(bytes.data(), std::ssize(bytes)).masked(); }
 
@@ -99,7 +99,7 @@ void State::variant(Ref<Object>& value) {
   } else if (const auto* window = dynamic_cast<const Dataset*>(value.get()); window && is_listed(*window)) {
     for (const Tensor* input : window->inputs) parts.push_back(*input);
   } else if (!restoring()) {
-    fail(Code::FailedPrecondition, "of variants, only windows and sparse, ragged and optional values can be saved");
+    fail(Code::FailedPrecondition, "of variants, only windows, ragged tensors and optional values can be saved");
   }
   if (++depth_ > kMaxFunctionNesting) invalid("variants are nested more than {} deep", kMaxFunctionNesting);
   number(tag, 0, kWindow);

@@ -1,5 +1,6 @@
 """Iterators over datasets."""
 
+import atexit
 import functools
 from collections.abc import Callable
 from typing import Any, Self
@@ -14,6 +15,8 @@ from evenflow.data._handles import Handle, HandleSpec
 from evenflow.data._optional import Optional
 
 _STATE = "ITERATOR_STATE"
+
+atexit.register(_core.dismiss_data_threads)
 
 
 class Iterator(Handle, Trackable):

@@ -1,7 +1,7 @@
 """Elements as programs see them, and as the flat lists of tensors that the ops take.
 
 An element is a nest of tuples and mappings. Lists are not nests here: they become tensors. Each leaf is one tensor to
-the ops, a variant unless it is dense, except for None, which is no tensor at all.
+the ops: a sparse one is strings, a ragged one or a dataset is a variant, and None is no tensor at all.
 """
 
 import operator
@@ -99,7 +99,7 @@ def flat_specs(specs: Any) -> list[TensorSpec]:
         if isinstance(spec, HandleSpec):
             return TensorSpec(spec.shape, spec._handle_dtype)
         if isinstance(spec, tf.RaggedTensorSpec | tf.SparseTensorSpec):
-            return TensorSpec(None, tf.variant)
+            return TensorSpec(None, tf.variant if _is_ragged(spec) else tf.string)
         raise TypeError(f"An element may hold dense, sparse and ragged tensors, datasets and None, but not {spec!r}.")
 
     return [flat(spec) for spec in _carried(specs)]
@@ -119,7 +119,7 @@ def _encoded_leaf(spec: Any, leaf: Any, by_row: bool) -> Tensor:
     if _is_ragged(spec):
         values, *splits = leaf._components() if spec.ragged_rank else [leaf]
         return ops.RaggedTensorToVariant(splits, values, by_row)
-    return (ops.SerializeManySparse if by_row else ops.SerializeSparse)(*leaf._components(), tf.variant)
+    return (ops.SerializeManySparse if by_row else ops.SerializeSparse)(*leaf._components())
 
 
 def encoded(specs: Any, element: Any, by_row: bool = False) -> list[Tensor]:

@@ -37,7 +37,9 @@ class CsvDataset(Dataset):
         select_cols: Any = None,
         exclude_cols: Any = None,
     ) -> None:
-        defaults = [tf.zeros([0], each) if isinstance(each, tf.DType) else convert_to_tensor(each) for each in record_defaults]
+        defaults = [
+            tf.zeros([0], each) if isinstance(each, tf.DType) else convert_to_tensor(each) for each in record_defaults
+        ]
         self._element_spec = tuple(TensorSpec([], default.dtype) for default in defaults)
         files = _structure.paths(filenames), or_else(compression_type, ""), or_else(buffer_size, 1)
         dialect = header, field_delim, use_quote_delim, na_value
@@ -45,7 +47,9 @@ class CsvDataset(Dataset):
         super().__init__(ops.CSVDatasetV2(*files, *dialect, *columns, [[]] * len(defaults)))
 
 
-def _batches(records: Dataset, shuffling: tuple[int, Any] | None, epochs: int | None, size: int, whole: bool) -> Dataset:
+def _batches(
+    records: Dataset, shuffling: tuple[int, Any] | None, epochs: int | None, size: int, whole: bool
+) -> Dataset:
     shuffled = records.shuffle(*shuffling) if shuffling else records
     return (shuffled if epochs == 1 else shuffled.repeat(epochs)).batch(size, whole or epochs is None)
 
@@ -135,7 +139,10 @@ def make_csv_dataset(
         for row in itertools.islice(all_rows, num_rows_for_inference):
             if len(row) != len(column_names):
                 raise ValueError(f"Problem inferring types: a row has {len(row)} fields, not {len(column_names)}.")
-            dtypes = [old if row[i] in ("", na_value) else _narrowest(row[i], old) for i, old in zip(wanted, dtypes, strict=True)]
+            dtypes = [
+                old if row[i] in ("", na_value) else _narrowest(row[i], old)
+                for i, old in zip(wanted, dtypes, strict=True)
+            ]
         column_defaults = [tf.zeros([1], dtype or tf.string) for dtype in dtypes]
     if len(column_defaults) != len(names):
         raise ValueError(f"There are {len(column_defaults)} `column_defaults` for the columns {names}.")
@@ -188,7 +195,9 @@ def make_batched_features_dataset(
     if label_key is not None and label_key not in features:
         raise ValueError(f"`label_key` must be one of the features {[*features]}, but is {label_key!r}.")
     files = Dataset.list_files(file_pattern, shuffle, shuffle_seed)
-    records = _from_files(files, lambda name: (reader or TFRecordDataset)(name, *(reader_args or ())), reader_num_threads)
+    records = _from_files(
+        files, lambda name: (reader or TFRecordDataset)(name, *(reader_args or ())), reader_num_threads
+    )
     shuffling = (shuffle_buffer_size, shuffle_seed) if shuffle else None
     batches = _batches(records, shuffling, num_epochs, batch_size, drop_final_batch)
     parsed = batches.apply(parse_example_dataset(features, or_else(parser_num_threads, AUTOTUNE)))

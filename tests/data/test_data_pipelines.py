@@ -216,13 +216,7 @@ def behaviour(tf, make):
     *("BatchDatasetV2", "PaddedBatchDatasetV2", "UnbatchDataset", "RebatchDatasetV2", "CacheDatasetV2"),
     *("TakeDataset", "SkipDataset", "ShardDataset", "UniqueDataset", "IgnoreErrorsDataset", "AssertCardinalityDataset"),
     *("DummySeedGenerator", "DummyMemoryCache", "AnonymousIteratorV3", "MakeIterator", "DatasetCardinality"),
-    *(
-        "RaggedTensorToVariant",
-        "RaggedTensorFromVariant",
-        "SerializeSparse",
-        "SerializeManySparse",
-        "DeserializeSparse",
-    ),
+    *("RaggedTensorToVariant", "RaggedTensorFromVariant"),
 )
 @pytest.mark.parametrize("name", PIPELINES)
 def test_a_pipeline_behaves_as_in_tensorflow(name):

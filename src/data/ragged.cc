@@ -1,11 +1,8 @@
-// The ops that pack ragged and sparse tensors into variants, which datasets slice and batch like any other tensor.
+// The ops that pack ragged tensors into variants, which datasets slice and batch like any other tensor.
 #include <algorithm>
 
-#include "core/allocator.h"
 #include "data/bundle.h"
 #include "data/dataset.h"
-#include "io/protos.h"
-#include "loops/copy.h"
 #include "ops/defs/row_splits.h"
 
 namespace ef::data {
@@ -17,11 +14,10 @@ Tensor variants(const Dims& dims, FunctionRef<Ref<Object>(int64_t)> item) {
   return packed;
 }
 
-const Tensors& parts_at(const Tensor& packed, int64_t index, Bundle::Kind kind, int64_t count) {
+const Tensors& parts_at(const Tensor& packed, int64_t index, int64_t ragged_rank) {
   const auto* bundle = dynamic_cast<const Bundle*>(packed.data<Ref<Object>>()[index].get());
-  if (!bundle || bundle->kind != kind || bundle->tensors.size() != count)
-    invalid("item {} is not a packed {}", index,
-            kind == Bundle::kRagged ? format("tensor of ragged rank {}", count - 1) : "sparse tensor");
+  if (!bundle || bundle->kind != Bundle::kRagged || bundle->tensors.size() != ragged_rank + 1)
+    invalid("item {} is not a packed tensor of ragged rank {}", index, ragged_rank);
   return bundle->tensors;
 }
 
@@ -112,7 +108,7 @@ struct RaggedTensorFromVariant final : Op {
     std::vector<const Tensors*> items;
     std::vector<const Tensor*> pieces;
     for (int64_t i = 0; i < packed.size(); ++i) {
-      items.push_back(&parts_at(packed, i, Bundle::kRagged, inner + 1));
+      items.push_back(&parts_at(packed, i, inner));
       pieces.push_back(&items.back()->back());
     }
     k.set(values, outer == 0 ? *pieces[0] : joined(k[Tvalues], pieces));
@@ -140,114 +136,6 @@ struct RaggedTensorFromVariant final : Op {
   }
 };
 EF_OP(RaggedTensorFromVariant);
-
-// A sparse tensor is three variants, along the last axis: its indices, its values and its dense shape.
-struct SerializeSparse final : Op {
-  explicit SerializeSparse(bool by_row) : Op(kNoGradient), by_row(by_row) {}
-
-  TypeAttr T{this, "T", kAny}, out_type{this, "out_type", kString | kVariant, DType::String};
-  Input indices{this, "sparse_indices", DType::Int64}, values{this, "sparse_values", T};
-  Input shape{this, "sparse_shape", DType::Int64};
-  Output serialized{this, "serialized_sparse", out_type};
-  bool by_row;
-
-  void contract(Contract& c) const override {
-    int64_t rank = c.with_rank(shape, 1)[0];
-    c.require(indices, {c.with_rank(values, 1)[0], rank});
-    if (by_row && (rank == 0 || rank == 1)) c.fail(shape, "has {} axes, but must have 2 or more", rank);
-    c.set(serialized, by_row ? Dims{kUnknown, 3} : Dims{3});
-  }
-
-  void cpu(Call& k) const override {
-    Tensors parts = by_row ? rows(k) : Tensors{k[indices], k[values], k[shape]};
-    Dims dims = by_row ? Dims{parts.size() / 3, 3} : Dims{3};
-    if (k[out_type] == DType::Variant) {
-      return k.set(serialized,
-                   variants(dims, [&](int64_t i) { return make<Bundle>(Bundle::kSparsePart, Tensors{parts[i]}); }));
-    }
-    Tensor texts = Tensor::empty(DType::String, dims);
-    for (int64_t i = 0; i < parts.size(); ++i)
-      texts.mutable_data<std::string>()[i] = io::serialize(io::encode(parts[i]));
-    k.set(serialized, texts);
-  }
-
-  Tensors rows(const Call& k) const {
-    int64_t rank = k[shape].size(), count = k[shape].int_at(0);
-    if (count < 0) k.fail(shape, "holds the size {}, but sizes must be >= 0", count);
-    check_room(count, 1024);
-    Grouping groups(k[indices].data<int64_t>(), rank, k[values].size(), count, "sparse_indices");
-    Tensor row_shape = rows_between({k[shape]}, 1, rank)[0];
-    Tensors parts;
-    for (int64_t row = 0; row < count; ++row) {
-      std::vector<int64_t> entries, places;
-      for (int64_t at = groups.starts()[row]; at < groups.starts()[row + 1]; ++at) {
-        places.push_back(entries.emplace_back(groups.item(at)) * rank + 1);
-      }
-      loops::gather_rows(parts.emplace_back(Tensor::empty(DType::Int64, {std::ssize(places), rank - 1})), k[indices],
-                         places, rank - 1);
-      loops::gather_rows(parts.emplace_back(Tensor::empty(k[T], {std::ssize(entries)})), k[values], entries, 1);
-      parts.push_back(row_shape);
-    }
-    return parts;
-  }
-};
-EF_OP_AS(SerializeSparse, SerializeSparse(false));
-EF_OP_AS(SerializeManySparse, SerializeSparse(true));
-
-struct DeserializeSparse final : Op {
-  DeserializeSparse() : Op(kNoGradient) {}
-
-  TypeAttr dtype{this, "dtype", kAny}, Tserialized{this, "Tserialized", kString | kVariant, DType::String};
-  Input serialized{this, "serialized_sparse", Tserialized};
-  Output indices{this, "sparse_indices", DType::Int64}, values{this, "sparse_values", dtype};
-  Output shape{this, "sparse_shape", DType::Int64};
-
-  void contract(Contract& c) const override {
-    const Dims& dims = c[serialized];
-    if (dims.ranked() && (dims.empty() || !sizes_fit(dims.back(), 3)))
-      c.fail(serialized, "has shape {}, which must end with 3", dims);
-    c.set(indices, {kUnknown, kUnknown});
-    c.set(values, {kUnknown});
-    c.set(shape, {kUnknown});
-  }
-
-  static Tensor part(const Tensor& packed, int64_t index) {
-    if (packed.dtype() == DType::Variant) return parts_at(packed, index, Bundle::kSparsePart, 1)[0];
-    proto::TensorProto message;
-    if (!message.ParseFromString(packed.data<std::string>()[index]))
-      invalid("item {} is not a serialized tensor", index);
-    return io::decode(message);
-  }
-
-  // The items become the rows of one tensor, which is as large as the largest of them along each axis.
-  void cpu(Call& k) const override {
-    const Tensor& packed = k[serialized];
-    if (packed.size() == 0) k.fail(serialized, "must hold a sparse tensor at least");
-    Dims outer = packed.dims().first(packed.rank() - 1);
-    Ints largest, place(outer.size(), 0);
-    std::vector<int64_t> coordinates;
-    Tensors pieces;
-    for (int64_t item = 0; item < packed.size(); item += 3) {
-      Tensor own_indices = part(packed, item), own_shape = part(packed, item + 2);
-      int64_t entries = pieces.emplace_back(part(packed, item + 1)).size(), rank = own_shape.size();
-      if (item == 0) largest = Ints(rank, 0);
-      check_element({own_indices, pieces.back(), own_shape}, {DType::Int64, k[dtype], DType::Int64},
-                    {{entries, rank}, {entries}, {largest.size()}});
-      for (int64_t axis = 0; axis < rank; ++axis) largest[axis] = std::max(largest[axis], own_shape.int_at(axis));
-      for (const int64_t* index = own_indices.data<int64_t>(); entries-- > 0; index += rank) {
-        coordinates.insert(coordinates.end(), place.begin(), place.end());
-        coordinates.insert(coordinates.end(), index, index + rank);
-      }
-      for (int64_t axis = outer.size(); axis-- > 0 && ++place[axis] == outer[axis];) place[axis] = 0;
-    }
-    Tensor all = joined(k[dtype], pointers_to(pieces));
-    outer.append(largest);
-    k.set(indices, Tensor::of_ints(DType::Int64, {all.size(), outer.size()}, coordinates));
-    k.set(values, all);
-    k.set(shape, Tensor::vector(DType::Int64, outer));
-  }
-};
-EF_OP(DeserializeSparse);
 
 }  // namespace
 }  // namespace ef::data
