@@ -372,7 +372,7 @@ def never_iterates(tf, n):
     [
         (one_sided, "'y' is"),
         (returns_on_one_side, "The return value"),
-        (two_dtypes, "dtype float32"),
+        (two_dtypes, "dtype tf.float32"),
         (changes_dtype, "'x' enters the loop"),
         (changes_shape, "set_loop_options"),
         (read_before_defined, "before the loop"),
@@ -410,6 +410,22 @@ def test_errors_point_at_the_users_line():
         faulty(tf.ones([2]), tf.constant(0.5))
     frames = [frame for frame in traceback.extract_tb(raised.tb) if frame.filename == __file__]
     assert (frames[-1].lineno, frames[-1].name) == (line, "faulty")
+
+
+def test_loops_over_datasets_and_iterators():
+    @tf.function
+    def total(items):
+        result = tf.constant(0, tf.int64)
+        for i, (a, b) in items:
+            if i == 3:
+                break
+            result += a * b
+        return result
+
+    pairs = tf.data.Dataset.range(9).map(lambda n: (n, n))
+    assert tf.function(lambda: total.python_function(enumerate(pairs)))() == 5
+    iterator = iter(pairs.enumerate())
+    assert (total(iterator), next(iterator)[0]) == (5, 4)  # as in eager code, a loop that breaks takes no more
 
 
 def test_maximum_iterations():

@@ -124,3 +124,24 @@ def test_an_embedding_has_a_sparse_gradient(traced):
     assert_close(tf.convert_to_tensor(sparse), expected)
     assert_close(mixed, expected + 1)
     assert_close(table.scatter_sub(sparse), np.arange(10.0).reshape(5, 2) - expected)
+
+
+def test_ragged_targets_and_sources():
+    def program(tf):
+        rows = tf.ragged.constant([[[1.0, 2.0], []], [[3.0]]])
+        with tf.GradientTape() as tape:
+            tape.watch(rows)
+            squares = rows * rows
+        return tape.gradient(squares, {"rows": rows})
+
+    agree(program)
+
+
+def test_a_variable_is_a_target():
+    def program(tf):
+        v = tf.Variable([2.0])
+        with tf.GradientTape() as tape:
+            pass
+        return tape.gradient(v, v)
+
+    agree(program, traced=False)

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 from evenflow import _core, nest
-from evenflow._core import Tensor, VariableBase, convert_to_tensor, ops
+from evenflow._composite import CompositeTensor
+from evenflow._core import EagerTensor, Tensor, VariableBase, convert_to_tensor, ops
 from evenflow._indexed_slices import IndexedSlices
 from evenflow._variable import Variable, variables_with_ids
 
@@ -87,15 +88,20 @@ class GradientTape:
         self._check_unspent()
         if target is None:
             raise TypeError("Argument `target` should be a list or nested structure of Tensors, but received None.")
-        targets, flat_sources = nest.flatten(target), nest.flatten(sources)
-        seeds = [] if output_gradients is None else seeds_like(targets, nest.flatten(output_gradients))
-        self._spend()
-        gradients = wrapped(
-            self._tape.gradient(targets, flat_sources, seeds, self._persistent), flat_sources, unconnected_gradients
+        targets, leaves = list(map(_values_of, nest.flatten(target))), nest.flatten(sources)
+        for each in targets:
+            if isinstance(each, Variable) and each.trainable and self._watches_variables:
+                self._tape.watch(each)
+        seeds = (
+            []
+            if output_gradients is None
+            else seeds_like(targets, list(map(_values_of, nest.flatten(output_gradients))))
         )
-        if type(sources) is list and all(a is b for a, b in zip(sources, flat_sources, strict=False)) and sources:
-            return gradients
-        return nest.pack_sequence_as(sources, gradients)
+        self._spend()
+        plain = type(sources) is list and all(type(each) in (Variable, EagerTensor) for each in sources)
+        dense = leaves if plain else list(map(_values_of, leaves))
+        gradients = wrapped(self._tape.gradient(targets, dense, seeds, self._persistent), dense, unconnected_gradients)
+        return gradients if plain else nest.pack_sequence_as(sources, list(map(_with_values, leaves, gradients)))
 
     def jacobian(
         self,
@@ -142,6 +148,17 @@ class GradientTape:
         if not self._persistent:
             self.__exit__()
             self._spent = True
+
+
+def _values_of(leaf: Any) -> Any:
+    """Gradients flow through the values of a ragged or sparse tensor."""
+    return _values_of(leaf.values) if isinstance(leaf, CompositeTensor) else leaf
+
+
+def _with_values(leaf: Any, values: Any) -> Any:
+    if values is None or not isinstance(leaf, CompositeTensor):
+        return values
+    return leaf.with_values(_with_values(leaf.values, convert_to_tensor(values)))
 
 
 def wrapped(gradients: list[Any], sources: list[Any], unconnected: UnconnectedGradients | str) -> list[Any]:

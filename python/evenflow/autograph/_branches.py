@@ -41,8 +41,9 @@ def _staged(test: Any, sides: Sequence[Block], places: Sequence[Place], jumped: 
             for side, trace in enumerate(traces if _places.is_carried(pair[0]) else ()):
                 with trace.graph.as_default():
                     results[side].append(_places.as_tensor(pair[side], pair[1 - side]))
-            if results[0] and (yes := results[0][-1].dtype) is not (no := results[1][-1].dtype):
-                raise TypeError(f"{place} has dtype {yes.name} {_SIDES[0]}, but dtype {no.name} {_SIDES[1]}.")
+            yes, no = (getattr(each[-1], "dtype", None) if each else None for each in results)
+            if yes is not no:
+                raise TypeError(f"{place} has dtype {yes!r} {_SIDES[0]}, but dtype {no!r} {_SIDES[1]}.")
     for trace, outputs in zip(traces, results, strict=True):
         trace.finish(outputs)
     return _places.with_carried(values[0], choose(test, traces))
