@@ -11,7 +11,7 @@ namespace {
 
 template <bool kHalfUp, class T>
 T rounded(T x, T low, T high, T origin, T gain, T zero, T step) {
-  T level = ((x > high ? high : x < low ? low : x) - origin) * gain - zero;
+  T level = (std::max(std::min(x, high), low) - origin) * gain - zero;
   return (kHalfUp ? std::floor(level + T{0.5}) : std::nearbyint(level)) * step;
 }
 
@@ -20,8 +20,11 @@ void quantize_runs(T* to, const T* from, int64_t count, std::span<const Levels<T
   parallel_for(count, 2, [&](int64_t begin, int64_t end) {
     for (int64_t at = begin, index = begin / run; at < end; ++index) {
       const auto [low, high, origin, gain, zero, step] = levels[index % levels.size()];
-      for (int64_t stop = std::min(end, (index + 1) * run); at < stop; ++at)
-        to[at] = rounded<kHalfUp>(from[at], low, high, origin, gain, zero, step);
+      const T* x = from + at;
+      T* __restrict y = to + at;
+      int64_t size = std::min(end, (index + 1) * run) - at;
+      for (int64_t i = 0; i < size; ++i) y[i] = rounded<kHalfUp>(x[i], low, high, origin, gain, zero, step);
+      at += size;
     }
   });
 }

@@ -9,6 +9,7 @@
 
 #include "core/host.h"
 #include "core/thread_pool.h"
+#include "loops/elementwise.h"
 #include "loops/hash.h"
 
 namespace ef::loops {
@@ -124,6 +125,7 @@ inline RowMap::Slot& RowMap::slot_for(uint64_t hash, const Tensor& keys, int64_t
 // Works a batch at a time, so that the cache misses of a large map overlap.
 template <class Visit>
 void RowMap::for_each_slot(const Tensor& keys, const Visit& visit) {
+  direct_ = {};
   int64_t rows = keys.size() / key_width_;
   if (rows * kProbeCost > kWorthSharing) before_long_work();
   for (int64_t first = 0; first < rows; first += kBatch) {
@@ -142,14 +144,17 @@ void RowMap::find_ordinals(int64_t* ordinals, const Tensor& keys, int64_t first,
   uint64_t hashes[kBatch], mask = ~uint64_t{0} >> shift;
   uint16_t pending[kBatch];
   hash_rows(hashes, keys, first, count);
+  for (int64_t i = 0; i < count; ++i) __builtin_prefetch(slots + (hashes[i] >> shift));
   std::iota(pending, pending + count, 0);
   for (int64_t step = 0, left = count; left > 0; ++step) {
-    for (uint16_t i : std::span(pending, std::exchange(left, 0))) {
+    bool goes_on[kBatch];
+    for (int64_t j = 0; j < left; ++j) {
+      uint16_t i = pending[j];
       Slot slot = slots[((hashes[i] >> shift) + step) & mask];
       ordinals[i] = slot.ordinal;
-      pending[left] = i;
-      left += (slot.ordinal != 0) & (slot.hash != hashes[i]);
+      goes_on[j] = (slot.ordinal != 0) & (slot.hash != hashes[i]);
     }
+    for (int64_t j = 0, size = std::exchange(left, 0); j < size; left += goes_on[j++]) pending[left] = pending[j];
   }
   if (exact_hashes_) return;
   const char* held = keys_.data();
@@ -161,6 +166,25 @@ void RowMap::find_ordinals(int64_t* ordinals, const Tensor& keys, int64_t first,
   }
 }
 
+void RowMap::index_directly() {
+  if (!exact_hashes_ || size_ == 0 || size_ > INT32_MAX) return;
+  Tensor wide = cast(keys(), DType::Int64);
+  std::span all(wide.data<int64_t>(), size_);
+  auto [least, most] = std::ranges::minmax(all);
+  auto span = static_cast<uint64_t>(most - least);
+  if (span > static_cast<uint64_t>(8 * size_)) return;  // the slots take as much room
+  direct_ = Tensor::zeros(DType::Int32, {static_cast<int64_t>(span) + 2});
+  least_key_ = least;
+  for (int32_t ordinal = 0; int64_t key : all) direct_.mutable_data<int32_t>()[key - least] = ++ordinal;
+}
+
+void RowMap::read_ordinals(int64_t* ordinals, const Tensor& keys, int64_t first, int64_t count) const {
+  auto read = [=, direct = direct_.data<int32_t>(), least = least_key_, beyond = direct_.size() - 1](const auto* key) {
+    for (int64_t i = 0; i < count; ++i) ordinals[i] = direct[std::min<uint64_t>(key[first + i] - least, beyond)];
+  };
+  keys.dtype() == DType::Int32 ? read(keys.data<int32_t>()) : read(keys.data<int64_t>());
+}
+
 void RowMap::find(const Tensor& found, const Tensor& keys, const Tensor& defaults) const {
   int64_t bytes = value_width_ * size_of(found.dtype()), default_step = defaults.size() > value_width_ ? bytes : 0;
   int64_t cost = kProbeCost * (exact_hashes_ ? 1 : 3 * key_width_) + bytes / 4;
@@ -169,10 +193,11 @@ void RowMap::find(const Tensor& found, const Tensor& keys, const Tensor& default
     int64_t ordinals[kBatch];
     for (int64_t first = begin; first < end; first += kBatch) {
       int64_t count = std::min(kBatch, end - first);
-      find_ordinals(ordinals, keys, first, count);
+      direct_ ? read_ordinals(ordinals, keys, first, count) : find_ordinals(ordinals, keys, first, count);
       for (int64_t i = 0; i < count; ++i) {
         int64_t offsets[] = {(first + i) * default_step, (ordinals[i] - 1) * bytes};
         sources[i] = bases[ordinals[i] != 0] + offsets[ordinals[i] != 0];
+        __builtin_prefetch(sources[i]);
       }
       collect_rows(found.dtype(), found.mutable_data() + first * bytes, {sources, size_t(count)}, value_width_);
     }

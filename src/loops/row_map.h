@@ -24,6 +24,8 @@ class RowMap {
   // Of equal keys, the last wins.
   void insert(const Tensor& keys, const Tensor& values);
   void remove(const Tensor& keys);
+  // Until the next change, integer keys that lie close together are found in an array, without hashing.
+  void index_directly();
 
  private:
   struct Slot {
@@ -39,12 +41,15 @@ class RowMap {
   template <class Visit>
   void for_each_slot(const Tensor& keys, const Visit& visit);
   void find_ordinals(int64_t* ordinals, const Tensor& keys, int64_t first, int64_t count) const;
+  void read_ordinals(int64_t* ordinals, const Tensor& keys, int64_t first, int64_t count) const;
   void release(Slot& slot);
 
   int64_t key_width_, value_width_, size_ = 0;
   bool exact_hashes_;  // keys with equal hashes are equal
   Tensor keys_, values_, slots_;
   int shift_ = 0;  // a hash's home slot is its top bits
+  Tensor direct_;  // null, or the ordinal of each key from the least on, and then a 0
+  int64_t least_key_ = 0;
 };
 
 }  // namespace ef::loops

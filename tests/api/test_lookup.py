@@ -30,6 +30,8 @@ def test_static_tables_take_dense_sparse_and_ragged_keys(anonymous):
             words[tf.ragged.constant([["a"], [], ["z", "b"]])],
             words[tf.SparseTensor([[0, 1]], ["b"], [2, 2])],
             words.size(),
+            static(tf, [-3, 0, 2], [1, 2, 3], 0)[tf.constant([-(2**31), -4, -3, 1, 2, 3, 2**31 - 1])],
+            static(tf, np.array([-(2**63), 2**63 - 1]), [1, 2], 0)[tf.constant([0, 2**63 - 1], tf.int64)],
             names[tf.constant(-7, tf.int64)],
             names[tf.constant([], tf.int64)],
         ]
@@ -102,6 +104,23 @@ def test_dense_buckets_pass_both_ways(keys):
         reader.raw_ops.LookupTableImportV2(table_handle=copy.resource_handle, keys=buckets, values=values)
         assert copy[keys].numpy().tolist() == [-1] * 9 + [*range(9, 180)]
         assert int(copy.size()) == 171
+
+
+def test_checkpoints_pass_both_ways(tmp_path):
+    def tables(tf):
+        kinds = tf.lookup.experimental
+        vectors = kinds.MutableHashTable(tf.string, tf.int64, [0, 0])
+        dense = kinds.DenseHashTable(tf.string, tf.float32, -1, "", "$", 8)
+        return tf.train.Checkpoint(vectors=vectors, dense=dense, fixed=static(tf, ["a"], [1], -1))
+
+    for writer, reader in ((tf, tensorflow()), (tensorflow(), tf)):
+        saved, restored = tables(writer), tables(reader)
+        saved.vectors.insert(["a"], [[1, 2]])
+        saved.dense.insert(["x", "y"], [1.0, 2.0])
+        restored.vectors.insert(["stale"], [[3, 4]])
+        restored.read(saved.write(str(tmp_path / writer.__name__))).assert_consumed()
+        assert entries(restored.vectors) == {b"a": [1, 2]}
+        assert restored.dense[["y", "z"]].numpy().tolist() == [2, -1]
 
 
 def test_a_refused_change_changes_nothing():

@@ -12,11 +12,9 @@ from evenflow.lookup._table import LookupInterface, constant, map_keys
 
 
 class _MutableTable(LookupInterface):
-    def __init__(
-        self, key_dtype: Any, value_dtype: Any, default_value: TensorLike, name: str, checkpoint: bool, anonymous: bool
-    ) -> None:
+    def __init__(self, key_dtype: Any, value_dtype: Any, default_value: TensorLike, name: str, anonymous: bool) -> None:
         super().__init__(key_dtype, value_dtype, name, anonymous)
-        self._default_value, self._checkpoint = constant(default_value, self._value_dtype), checkpoint
+        self._default_value = constant(default_value, self._value_dtype)
 
     def _find(self, keys: Any, default: Any, name: str | None) -> Any:
         def find(dense: Any) -> Tensor:
@@ -34,7 +32,7 @@ class _MutableTable(LookupInterface):
         return ops.LookupTableRemoveV2(self.resource_handle, self._checked_keys(keys), name)
 
     def _serialize_to_tensors(self) -> dict[str, Any]:
-        return dict(zip(("table-keys", "table-values"), self.export(), strict=True)) if self._checkpoint else {}
+        return dict(zip(("table-keys", "table-values"), self.export(), strict=True))
 
     def _restore_from_tensors(self, restored_tensors: dict[str, Tensor]) -> Any:
         return _import(self.resource_handle, restored_tensors)
@@ -52,6 +50,8 @@ def _import(handle: Tensor, tensors: dict[str, Tensor]) -> Any:
 class MutableHashTable(_MutableTable):
     """A table from scalar keys to scalars or vectors, shaped like `default_value`. It starts empty.
 
+    As in TensorFlow 2, it is saved with the objects that hold it whatever `checkpoint` says.
+
     >>> table = MutableHashTable("string", "int64", default_value=-1)
     >>> _ = table.insert(["a", "b"], [7, 8])
     >>> table[["b", "z"]].numpy().tolist()
@@ -67,7 +67,7 @@ class MutableHashTable(_MutableTable):
         checkpoint: bool = True,
         experimental_is_anonymous: bool = False,
     ) -> None:
-        super().__init__(key_dtype, value_dtype, default_value, name, checkpoint, experimental_is_anonymous)
+        super().__init__(key_dtype, value_dtype, default_value, name, experimental_is_anonymous)
         self._create()
 
     def _create_resource(self) -> Tensor:
@@ -105,7 +105,7 @@ class DenseHashTable(_MutableTable):
         checkpoint: bool = True,
         experimental_is_anonymous: bool = False,
     ) -> None:
-        super().__init__(key_dtype, value_dtype, default_value, name, checkpoint, experimental_is_anonymous)
+        super().__init__(key_dtype, value_dtype, default_value, name, experimental_is_anonymous)
         self._empty_key, self._deleted_key = (constant(key, self._key_dtype) for key in (empty_key, deleted_key))
         self._initial_num_buckets = initial_num_buckets
         self._create()

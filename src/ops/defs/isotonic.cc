@@ -10,9 +10,7 @@ namespace ef {
 namespace {
 
 struct Pool {
-  double mean() const { return sum / static_cast<double>(count); }
-
-  double sum;
+  double sum, mean;
   int64_t count;
 };
 
@@ -36,13 +34,16 @@ struct IsotonicRegression final : Op {
       std::vector<Pool> pools;
       for (int64_t at = begin * width; at < end * width; pools.clear()) {
         for (double element : std::span(given.data<double>() + at, width)) {
-          Pool last{element, 1};
-          for (; !pools.empty() && pools.back().mean() < last.mean(); pools.pop_back())
-            last = {last.sum + pools.back().sum, last.count + pools.back().count};
+          Pool last{element, element, 1};
+          for (; !pools.empty() && pools.back().mean < last.mean; pools.pop_back()) {
+            last.sum += pools.back().sum;
+            last.count += pools.back().count;
+            last.mean = last.sum / static_cast<double>(last.count);
+          }
           pools.push_back(last);
         }
         for (int32_t number = 0; const Pool& pool : pools) {
-          std::fill_n(fitted.mutable_data<double>() + at, pool.count, pool.mean());
+          std::fill_n(fitted.mutable_data<double>() + at, pool.count, pool.mean);
           std::fill_n(numbers + at, pool.count, number++);
           at += pool.count;
         }

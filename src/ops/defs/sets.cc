@@ -34,17 +34,26 @@ struct Sets {
 
   template <class T>
   Members<T> members(const Call& k, bool must_be_ordered) const {
+    using Member = typename Members<T>::value_type;
     Tensor values = loops::cast(k[dense ? *dense : sparse->values], dtype_of<T>);
     Dims dims = shape(k);
-    check_room(values.size(), 2 * sizeof(typename Members<T>::value_type));
+    check_room(values.size(), 2 * sizeof(Member));
     Members<T> all(values.size());
-    for (int64_t i = 0; i < values.size(); ++i) all[i] = {dense ? i / dims.back() : 0, values.data<T>()[i]};
-    if (sparse) number_sets(k, dims, must_be_ordered, [&](int64_t i, int64_t set) { all[i].first = set; });
-    if (!std::ranges::is_sorted(all, {}, &Members<T>::value_type::first)) std::sort(all.begin(), all.end());
-    for (auto begin = all.begin(), end = begin; begin != all.end(); begin = end) {
-      while (end != all.end() && end->first == begin->first) ++end;
-      std::sort(begin, end, [](const auto& a, const auto& b) { return a.second < b.second; });
+    const T* value = values.data<T>();
+    for (int64_t set = 0, place = 0, width = dims.back(); auto& member : all) {
+      member = {set, *value++};
+      if (++place == width) ++set, place = 0;
     }
+    if (sparse) number_sets(k, dims, must_be_ordered, [&](int64_t i, int64_t set) { all[i].first = set; });
+    if (!std::ranges::is_sorted(all, {}, &Member::first)) std::sort(all.begin(), all.end());
+    std::vector<Member*> starts;
+    for (Member& member : all) {
+      if (starts.empty() || starts.back()->first != member.first) starts.push_back(&member);
+    }
+    starts.push_back(all.data() + all.size());
+    parallel_for(std::ssize(starts) - 1, 60 * values.size() / std::ssize(starts), [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) std::ranges::sort(starts[i], starts[i + 1], {}, &Member::second);
+    });
     all.erase(std::unique(all.begin(), all.end()), all.end());
     return all;
   }

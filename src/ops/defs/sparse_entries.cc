@@ -28,15 +28,32 @@ void check_inside(const Tensor& indices, const Tensor& shape) {
 }
 
 Tensor row_major_order(const Tensor& indices) {
-  int64_t count = indices.dims()[0], rank = indices.dims()[1], sorted = 1;
+  int64_t count = indices.dims()[0], rank = indices.dims()[1];
   const auto* index = indices.data<int64_t>();
-  auto before = [&](int64_t a, int64_t b) {
-    return std::ranges::lexicographical_compare(std::span(index + a * rank, rank), std::span(index + b * rank, rank));
+  auto before = [index, rank](int64_t a, int64_t b) {
+    int64_t axis = 0;
+    while (axis + 1 < rank && index[a * rank + axis] == index[b * rank + axis]) ++axis;
+    return index[a * rank + axis] < index[b * rank + axis];
   };
-  while (rank > 0 && sorted < count && !before(sorted, sorted - 1)) ++sorted;
-  if (sorted >= count || rank == 0) return {};
+  auto end_of_run = [&](int64_t end) {
+    while (++end < count && !before(end, end - 1)) {
+    }
+    return end;
+  };
+  int64_t sorted = rank == 0 ? count : end_of_run(0);
+  if (sorted >= count) return {};
   Tensor order = Tensor::empty(DType::Int64, {count});
   auto* entry = order.mutable_data<int64_t>();
+  if (end_of_run(sorted) == count) {  // two tensors, each in order
+    int64_t a = 0, b = sorted;
+    while (a < sorted && b < count) {
+      bool second = before(b, a);
+      *entry++ = second ? b : a;
+      a += !second, b += second;
+    }
+    std::iota(entry, entry + (sorted - a) + (count - b), a < sorted ? a : b);
+    return order;
+  }
   // Where the rows are few enough to count, that leaves only each row's own entries to compare.
   int64_t rows = 1;
   for (int64_t i = 0; i < count && rows > 0; ++i)

@@ -174,6 +174,7 @@ void Table::initialize(const Tensor& keys, const Tensor& values, loops::RowMap e
   };
   if (int64_t i = entries.size() < keys.size() ? first_difference(entries) : keys.size(); i < keys.size())
     fail(Code::FailedPrecondition, "HashTable has different value for same key: {}, at {}", key_text(keys, i), i);
+  entries.index_directly();
   Lock lock(mutex_);
   if (!initialized()) {
     std::swap(entries_, entries);
