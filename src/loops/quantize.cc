@@ -1,64 +1,77 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "loops/quantize.cc"
 #include "loops/quantize.h"
 
-#include <algorithm>
-#include <cmath>
-#include <vector>
+#include <hwy/foreach_target.h>
 
 #include "core/thread_pool.h"
+#include "loops/copy.h"
+#include "loops/simd-inl.h"
 
+#ifndef EF_LOOPS_QUANTIZE_ONCE
+#define EF_LOOPS_QUANTIZE_ONCE
 namespace ef::loops {
-namespace {
+// `levels` is one for all the elements, or else a row of `count` for each field.
+using QuantizeLoop = void (*)(void* to, const void* from, const void* levels, int64_t count, bool half_up);
+struct QuantizeTable {
+  QuantizeLoop alike[kDTypeCount], apart[kDTypeCount];
+};
+}  // namespace ef::loops
+#endif
 
-template <bool kHalfUp, class T>
-T rounded(T x, T low, T high, T origin, T gain, T zero, T step) {
-  T level = (std::max(std::min(x, high), low) - origin) * gain - zero;
-  return (kHalfUp ? std::floor(level + T{0.5}) : std::nearbyint(level)) * step;
-}
+HWY_BEFORE_NAMESPACE();
+namespace ef::loops::HWY_NAMESPACE {
 
-template <bool kHalfUp, class T>
-void quantize_runs(T* to, const T* from, int64_t count, std::span<const Levels<T>> levels, int64_t run) {
-  parallel_for(count, 2, [&](int64_t begin, int64_t end) {
-    for (int64_t at = begin, index = begin / run; at < end; ++index) {
-      const auto [low, high, origin, gain, zero, step] = levels[index % levels.size()];
-      const T* x = from + at;
-      T* __restrict y = to + at;
-      int64_t size = std::min(end, (index + 1) * run) - at;
-      for (int64_t i = 0; i < size; ++i) y[i] = rounded<kHalfUp>(x[i], low, high, origin, gain, zero, step);
-      at += size;
-    }
-  });
-}
-
-// Where each element has levels of its own, their fields are first laid out for vectors.
-template <bool kHalfUp, class T>
-void quantize_rows(T* to, const T* from, int64_t count, std::span<const Levels<T>> levels) {
-  int64_t width = std::ssize(levels);
-  std::vector<T> fields;
-  using L = Levels<T>;
-  for (auto field : {&L::low, &L::high, &L::origin, &L::gain, &L::zero, &L::step}) {
-    for (const L& each : levels) fields.push_back(each.*field);
+template <class T, bool kApart>
+void quantize_span(void* to, const void* from, const void* levels, int64_t count, bool half_up) {
+  const auto* fields = static_cast<const T*>(levels);
+  Pack<T> field[kFields];
+  for (int64_t i = 0; i < kFields && !kApart; ++i) field[i] = splat(fields[i]);
+  for (int64_t at = 0; at < count; at += kLanes<T>) {
+    for (int64_t i = 0; i < kFields && kApart; ++i) field[i] = load(fields + i * count + at, count - at);
+    const auto& [low, high, origin, gain, zero, step] = field;
+    Pack<T> x = load(static_cast<const T*>(from) + at, count - at);
+    Pack<T> level = (select(x > high, high, select(x < low, low, x)) - origin) * gain - zero;
+    store((half_up ? floor(level + Pack<T>(0.5)) : rint(level)) * step, static_cast<T*>(to) + at, count - at);
   }
-  parallel_for(count / width, 3 * width, [&, width](int64_t begin, int64_t end) {
-    for (int64_t row = begin; row < end; ++row) {
-      const T *f = fields.data(), *x = from + row * width;
-      T* __restrict y = to + row * width;
-      for (int64_t i = 0; i < width; ++i, ++f)
-        y[i] = rounded<kHalfUp>(x[i], f[0], f[width], f[2 * width], f[3 * width], f[4 * width], f[5 * width]);
-    }
+}
+
+void add_quantizers(QuantizeTable& table) {
+  for_each_type<kSimdFloats>([&]<class T>() {
+    table.alike[static_cast<int>(dtype_of<T>)] = quantize_span<T, false>;
+    table.apart[static_cast<int>(dtype_of<T>)] = quantize_span<T, true>;
   });
 }
 
-}  // namespace
+}  // namespace ef::loops::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
 
-template <class T>
-void quantize(const Tensor& result, const Tensor& input, std::span<const Levels<T>> levels, int64_t run, bool half_up) {
-  T* to = result.mutable_data<T>();
+#if HWY_ONCE
+namespace ef::loops {
+
+EF_LOOP_TABLE(QuantizeTable, add_quantizers)
+
+void quantize(const Tensor& result, const Tensor& input, const Tensor& levels, int64_t run, bool half_up) {
   if (input.size() == 0) return;
-  if (run == 1)
-    return (half_up ? quantize_rows<true, T> : quantize_rows<false, T>)(to, input.data<T>(), input.size(), levels);
-  (half_up ? quantize_runs<true, T> : quantize_runs<false, T>)(to, input.data<T>(), input.size(), levels, run);
+  int64_t channels = levels.dims()[0], bytes = size_of(input.dtype());
+  auto apply = [&](QuantizeLoop loop, int64_t at, int64_t count, const char* fields) {
+    loop(result.mutable_data() + at * bytes, input.data() + at * bytes, fields, count, half_up);
+  };
+  if (run == 1) {
+    Tensor by_field = transposed(levels, {1, 0});
+    QuantizeLoop loop = loop_for(input.dtype(), loop_table().apart);
+    return parallel_for(input.size() / channels, 2 * channels + 8, [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; ++row) apply(loop, row * channels, channels, by_field.data());
+    });
+  }
+  QuantizeLoop loop = loop_for(input.dtype(), loop_table().alike);
+  parallel_for(input.size(), 1, [&](int64_t begin, int64_t end) {
+    for (int64_t index = begin / run; index * run < end; ++index) {
+      int64_t first = std::max(begin, index * run), last = std::min(end, (index + 1) * run);
+      apply(loop, first, last - first, levels.data() + index % channels * kFields * bytes);
+    }
+  });
 }
-template void quantize(const Tensor&, const Tensor&, std::span<const Levels<float>>, int64_t, bool);
-template void quantize(const Tensor&, const Tensor&, std::span<const Levels<double>>, int64_t, bool);
 
 }  // namespace ef::loops
+#endif

@@ -10,9 +10,10 @@ template <class T>
 struct Levels {
   T low, high, origin, gain, zero, step;
 };
+inline constexpr int64_t kFields = sizeof(Levels<float>) / sizeof(float);
 
-// Runs of `run` elements take each of the levels in turn. Halves round up, or else to even. T is float or double.
-template <class T>
-void quantize(const Tensor& result, const Tensor& input, std::span<const Levels<T>> levels, int64_t run, bool half_up);
+// Runs of `run` elements take each row of `levels` in turn, which holds Levels of the input's dtype, float32 or
+// float64. Halves round up, or else to even.
+void quantize(const Tensor& result, const Tensor& input, const Tensor& levels, int64_t run, bool half_up);
 
 }  // namespace ef::loops

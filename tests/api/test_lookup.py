@@ -172,6 +172,15 @@ def test_a_node_keeps_its_table_and_an_anonymous_one_does_not():
     assert counter(tf.raw_ops.AnonymousMutableHashTable) == [1, 2]
 
 
+def test_sessions_fill_tables_when_asked():
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        found = static(tf, ["a"], [7], -1)[tf.constant(["a", "b"])]
+        with pytest.raises(tf.errors.FailedPreconditionError, match="not initialized"):
+            session.run(found)
+        session.run(tf.compat.v1.tables_initializer())
+        assert session.run(found).tolist() == [7, -1]
+
+
 def test_tables_in_loops_under_a_tape():
     table = tf.lookup.experimental.MutableHashTable(tf.int32, tf.float32, 1.0)
 

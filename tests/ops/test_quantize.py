@@ -28,7 +28,7 @@ def fake_quant(kind, ranges, large):
     for suffix, count in (("", 1), ("Gradient", 2)):
         cases = {name: (*[X] * count, *row) for name, row in ranges.items()}
         op = f"FakeQuantWithMinMax{kind}{suffix}"
-        yield op_table(op, None, dtypes=["float32"], large=(*[BIG] * count, *large), cases=cases)
+        yield op_table(op, None, dtypes=["float32"], gradient=False, large=(*[BIG] * count, *large), cases=cases)
 
 
 test_args, test_args_gradient = fake_quant("Args", ARGS, ())

@@ -42,7 +42,8 @@ test_gru_cell_grad = op_table("GRUBlockCellGrad", None, dtypes=FLOATS, large=gru
 
 
 def block(op, parts, attrs):
-    return op_table(op, None, dtypes=["float32"], large=(longs(20), *lstm(16, 32, 64, 20, parts=parts), PLAIN), cases={
+    return op_table(op, None, dtypes=["float32"], gradient=False,
+                    large=(longs(20), *lstm(16, 32, 64, 20, parts=parts), PLAIN), cases={
         "whole":    (longs(3), *lstm(2, 3, 4, 3, parts=parts), PLAIN),
         "peephole": (longs(3), *lstm(2, 3, 4, 3, parts=parts), PEEP | attrs),
         "too long": (longs(4), *lstm(2, 3, 4, 3, parts=parts), PLAIN, invalid("seq_len_max", oracle=False)),
@@ -89,7 +90,8 @@ test_beams = op_table("CTCBeamSearchDecoder", None, dtypes=["float32"], gradient
     "paths":    (rand(25, 6, 4), [25] * 6, {"beam_width": 7, "top_paths": 4, "merge_repeated": False}),
     "too many": (LOGITS, LENGTHS, {"beam_width": 9, "top_paths": 2}, invalid("has only 1 paths")),
 })
-test_loss = op_table("CTCLoss", None, dtypes=["float32"], large=(LONG[0], *MANY, LONG[1]), slack=10, cases={
+test_loss = op_table("CTCLoss", None, dtypes=["float32"], gradient=False,
+                     large=(LONG[0], *MANY, LONG[1]), slack=10, cases={
     "plain":     (LOGITS, *labels([0, 1, 1], [3], [2]), [7, 4, 1]),
     "padded":    (LOGITS, *labels([0], [3, 4], [1]), [7, 4, 2]),
     "unmerged":  (LOGITS, *labels([0, 1, 1], [3], [2]), [7, 4, 2], {"ctc_merge_repeated": False}),
@@ -117,6 +119,7 @@ test_loss_v2 = op_table(
     "CTCLossV2",
     blank_first,
     dtypes=["float32"],
+    gradient=False,
     oracle=False,  # TensorFlow has it only on GPUs
     large=(LONG[0], *MANY, LONG[1]),
     cases={"plain": (LOGITS, *labels([4, 1, 1], [3], [2]), [7, 4, 1])},

@@ -20,24 +20,11 @@ def transforms(op, *fill):
     cases["one pixel"] = (rand(2, 1, 1, 1), TURNS, [2, 2], *fill, BILINEAR | {"fill_mode": "WRAP"})
     cases["transforms"] = (rand(3, 2, 2, 1), TURNS, [2, 2], *fill, BILINEAR, invalid("1 row or one for each"))
     large = (*LARGE, *fill, BILINEAR | {"fill_mode": "REFLECT"})
-    return op_table(op, None, dtypes=["float32"], large=large, cases=cases)
+    return op_table(op, None, dtypes=["float32"], fixed=(1, 3), large=large, cases=cases)
 
 
-test_v2, test_v3 = transforms("ImageProjectiveTransformV2"), transforms("ImageProjectiveTransformV3", 0.5)
-
-
-@covers("_ProjectiveTransformGrad")
-def test_the_gradient_is_the_derivative():
-    for mode in ("CONSTANT", "REFLECT"):
-        rng = np.random.default_rng(0)
-        images, weights = tf.constant(rng.random((2, 5, 6, 3))), rng.random((2, 4, 7, 3))
-        with tf.GradientTape() as tape:
-            tape.watch(images)
-            total = tf.reduce_sum(
-                tf.raw_ops.ImageProjectiveTransformV2(images, TURNS, [4, 7], "BILINEAR", mode) * weights
-            )
-        # The op is linear, so its gradient times its input gives its result again.
-        assert np.sum(tape.gradient(total, images) * images) == pytest.approx(float(total), rel=1e-12)
+test_v2 = covers("_ProjectiveTransformGrad")(transforms("ImageProjectiveTransformV2"))
+test_v3 = transforms("ImageProjectiveTransformV3", 0.5)
 
 
 def drawing(op, *colours):
@@ -47,7 +34,7 @@ def drawing(op, *colours):
         "channels": (rand(1, 4, 4, 2), rand(1, 1, 4), *colours, invalid("1, 3 or 4")),
     }
     large = (rand(4, 200, 200, 3), rand(4, 50, 4, low=0, high=1), *colours)
-    return op_table(op, None, dtypes=["float32"], large=large, cases=cases)
+    return op_table(op, None, dtypes=["float32"], gradient=False, large=large, cases=cases)
 
 
 test_draw, test_draw_v2 = drawing("DrawBoundingBoxes"), drawing("DrawBoundingBoxesV2", rand(3, 4))

@@ -5,7 +5,8 @@ from typing import Any
 
 from evenflow import _core, dtypes
 from evenflow._core import Tensor, ops
-from evenflow._graph import session_graph
+from evenflow._graph import current_graph, session_graph
+from evenflow._graph_variable import GraphKeys
 from evenflow._tensor import TensorLike
 from evenflow._trackable import Trackable
 from evenflow.lookup._initializers import KeyValueTensorInitializer
@@ -37,6 +38,8 @@ class StaticHashTable(LookupInterface):
         # Entries that are known already go in now, rather than at each call of the function that is being traced.
         with outside_functions() if getattr(initializer, "_is_concrete", False) else contextlib.nullcontext():
             self._init_op = self._initialize()
+            if graph := current_graph():
+                graph.add_to_collection(GraphKeys.TABLE_INITIALIZERS, self._init_op)
         if (graph := session_graph()) and getattr(self._init_op, "graph", None) is graph:
             graph.add_to_collection("table_initializer", self._init_op)
 

@@ -69,6 +69,8 @@ from evenflow.nn._pooling import (
     avg_pool1d,
     avg_pool2d,
     avg_pool3d,
+    fractional_avg_pool,
+    fractional_max_pool,
     max_pool,
     max_pool1d,
     max_pool2d,

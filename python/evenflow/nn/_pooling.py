@@ -5,6 +5,7 @@ from typing import Any
 
 from evenflow import dtypes
 from evenflow._core import Tensor, convert_to_tensor, ops
+from evenflow._seeds import op_seeds
 from evenflow._tensor import TensorLike
 from evenflow.nn._layout import with_space_to_batch
 from evenflow.nn._windows import Layout, spatial_rank
@@ -119,3 +120,41 @@ def max_pool_with_argmax(
     layout = Layout(2, data_format)
     ksize, strides = layout.per_axis(ksize, "ksize"), layout.per_axis(strides, "strides")
     return ops.MaxPoolWithArgmax(input, ksize, strides, padding, output_dtype, include_batch_in_index, name)
+
+
+def _fractional(
+    op: Any, value: TensorLike, ratio: Any, pseudo_random: bool, overlapping: bool, seed: int, name: str | None
+) -> Any:
+    ratios = [*ratio] if isinstance(ratio, list | tuple) else [ratio]
+    if len(ratios) <= 2:
+        ratios = [1, ratios[0], ratios[-1], 1]
+    if len(ratios) != 4 or ratios[0] != 1 or ratios[3] != 1:
+        raise ValueError(f"pooling_ratio is {ratio}, but only the rows and the columns can be pooled.")
+    return op(value, ratios, pseudo_random, overlapping, seed != 0, *(op_seeds(seed) if seed else (0, 0)), name)
+
+
+def fractional_max_pool(
+    value: TensorLike,
+    pooling_ratio: Any,
+    pseudo_random: bool = False,
+    overlapping: bool = False,
+    seed: int = 0,
+    name: str | None = None,
+) -> Any:
+    """The maximum in cells of random sizes, which shrink the images by a ratio that need not be whole.
+
+    Also gives the boundaries of the rows and of the columns. A `seed` other than 0 gives the same ones each time.
+    """
+    return _fractional(ops.FractionalMaxPool, value, pooling_ratio, pseudo_random, overlapping, seed, name)
+
+
+def fractional_avg_pool(
+    value: TensorLike,
+    pooling_ratio: Any,
+    pseudo_random: bool = False,
+    overlapping: bool = False,
+    seed: int = 0,
+    name: str | None = None,
+) -> Any:
+    """As `fractional_max_pool`, with the mean of each cell."""
+    return _fractional(ops.FractionalAvgPool, value, pooling_ratio, pseudo_random, overlapping, seed, name)

@@ -21,4 +21,18 @@ inline Value tanh(const Value& x) { return emit<"Tanh">({x}); }
 inline Value through_sigmoid(const Value& y, const Value& dy) { return emit<"SigmoidGrad">({y, dy}); }
 inline Value through_tanh(const Value& y, const Value& dy) { return emit<"TanhGrad">({y, dy}); }
 
+// Step `t` of a computed sequence.
+inline Value step_of(const Value& sequence, int64_t t) {
+  Dims dims = sequence.dims().from(1);
+  return sequence.tensor.view(dims, t * dims.count());
+}
+inline void put_step(const Tensor& sequence, int64_t t, const Value& step) {
+  copy_elements(step.dtype(), sequence.mutable_data() + t * step.tensor.bytes(), step.tensor.data(),
+                step.tensor.size());
+}
+// The first steps, with the batches of each end to end.
+inline Value rows_of(const Tensor& sequence, int64_t steps) {
+  return sequence.view({steps * sequence.dims()[1], sequence.dims()[2]});
+}
+
 }  // namespace ef

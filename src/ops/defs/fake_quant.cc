@@ -59,11 +59,12 @@ struct Quantizer {
     float zero = std::round(std::clamp(first - min / step, first, last)), low = (first - zero) * step;
     return {low, (last - zero) * step, low, gain, std::floor(-low * gain + 0.5f), step};
   }
-  std::vector<Levels> levels(const Call& k) const {
-    if (fixed) return {nudged(k, k[fixed->min], k[fixed->max])};
-    std::vector<Levels> all;
-    for (int64_t i = 0; i < k[given->min].size(); ++i)
-      all.push_back(nudged(k, k[given->min].data<float>()[i], k[given->max].data<float>()[i]));
+  Tensor levels(const Call& k) const {
+    Tensor all = Tensor::empty(DType::Float32, {fixed ? 1 : k[given->min].size(), loops::kFields});
+    for (int64_t i = 0; i < all.dims()[0]; ++i) {
+      all.mutable_data<Levels>()[i] = fixed ? nudged(k, k[fixed->min], k[fixed->max])
+                                            : nudged(k, k[given->min].data<float>()[i], k[given->max].data<float>()[i]);
+    }
     return all;
   }
 };
@@ -80,8 +81,7 @@ struct FakeQuant final : Op {
   }
   void cpu(Call& k) const override {
     const Tensor& x = k[quantizer.inputs];
-    loops::quantize<float>(k.out(outputs), x, quantizer.levels(k), quantizer.range == Range::PerChannel ? 1 : x.size(),
-                           true);
+    loops::quantize(k.out(outputs), x, quantizer.levels(k), quantizer.range == Range::PerChannel ? 1 : x.size(), true);
   }
   void gradient(Grad& g) const override {
     const Op& op = op_named(std::string(name) + "Gradient");
@@ -121,7 +121,8 @@ struct FakeQuantGradient final : Op {
     const Tensor &x = k[quantizer.inputs], &dy = k[gradients], zero = Tensor::scalar(0.0f);
     Dims bounds = by_min ? k.dims(*by_min) : Dims();
     Tensor low = Tensor::empty(DType::Float32, bounds), high = Tensor::empty(DType::Float32, bounds);
-    for (int64_t i = 0; const Levels& levels : quantizer.levels(k)) {
+    Tensor all = quantizer.levels(k);
+    for (int64_t i = 0; const Levels& levels : std::span(all.data<Levels>(), low.size())) {
       low.mutable_data<float>()[i] = levels.step == 0 ? -INFINITY : levels.low;
       high.mutable_data<float>()[i++] = levels.step == 0 ? INFINITY : levels.high;
     }

@@ -14,20 +14,6 @@ void declare_parts(std::span<std::optional<Member>> members, Op* op, TypeAttr& T
   for (size_t i = 0; i < members.size(); ++i) members[i].emplace(op, kPartNames[i], T);
 }
 
-// Step `t` of a computed sequence.
-Value step_of(const Value& sequence, int64_t t) {
-  Dims dims = sequence.dims().from(1);
-  return sequence.tensor.view(dims, t * dims.count());
-}
-void put_step(const Tensor& sequence, int64_t t, const Value& step) {
-  copy_elements(step.dtype(), sequence.mutable_data() + t * step.tensor.bytes(), step.tensor.data(),
-                step.tensor.size());
-}
-// The first steps, with the batches of each end to end.
-Value rows_of(const Tensor& sequence, int64_t steps) {
-  return sequence.view({steps * sequence.dims()[1], sequence.dims()[2]});
-}
-
 struct Lstm : Op {
   Lstm(int version, bool sequence)
       : version(version),

@@ -82,11 +82,12 @@ struct QuantizeAndDequantize final : Op {
       return loops::reduce(extreme, x.view({x.size() / channels / run, channels, run}), {1, 0, 1}, {channels});
     };
     Tensor min = bound(ranged.min, Formula::Minimum), max = bound(ranged.max, Formula::Maximum);
+    Tensor all = Tensor::empty(x.dtype(), {channels, loops::kFields});
     dispatch<kFloat - kHalves>(x.dtype(), [&]<class Float>() {
-      std::vector<loops::Levels<Float>> all(channels);
-      for (int64_t i = 0; i < channels; ++i) all[i] = levels(k, min.data<Float>()[i], max.data<Float>()[i]);
-      loops::quantize<Float>(result, x, all, run, rounding && k[*rounding] == Rounding::HalfUp);
+      for (int64_t i = 0; i < channels; ++i)
+        all.mutable_data<loops::Levels<Float>>()[i] = levels(k, min.data<Float>()[i], max.data<Float>()[i]);
     });
+    loops::quantize(result, x, all, run, rounding && k[*rounding] == Rounding::HalfUp);
     k.set(output, loops::cast(result, k[T]));
   }
 
