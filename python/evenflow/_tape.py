@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 from evenflow import _core, nest
-from evenflow._composite import CompositeTensor
 from evenflow._core import EagerTensor, Tensor, VariableBase, convert_to_tensor, ops
 from evenflow._indexed_slices import IndexedSlices
 from evenflow._variable import Variable, variables_with_ids
@@ -152,11 +151,11 @@ class GradientTape:
 
 def _values_of(leaf: Any) -> Any:
     """Gradients flow through the values of a ragged or sparse tensor."""
-    return _values_of(leaf.values) if isinstance(leaf, CompositeTensor) else leaf
+    return _values_of(leaf.values) if hasattr(leaf, "with_values") else leaf
 
 
 def _with_values(leaf: Any, values: Any) -> Any:
-    if values is None or not isinstance(leaf, CompositeTensor):
+    if values is None or not hasattr(leaf, "with_values"):
         return values
     return leaf.with_values(_with_values(leaf.values, convert_to_tensor(values)))
 
