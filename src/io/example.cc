@@ -19,11 +19,11 @@ class Fields {
  public:
   explicit Fields(std::string_view message) : at_(message.data()), end_(at_ + message.size()) {}
 
-  bool next() {
+  [[gnu::always_inline]] bool next() {
     if (at_ == end_) return false;
     tag = varint();
     if (tag < tag_of(1, kVarint)) malformed();
-    uint64_t length = (tag & 7) == kDelimited ? varint() : undelimited_length();
+    uint64_t length = (tag & 7) == kDelimited ? varint() : undelimited_length(*this);
     if (length > static_cast<uint64_t>(end_ - at_)) malformed();
     bytes = {at_, length};
     at_ += length;
@@ -34,7 +34,7 @@ class Fields {
   std::string_view bytes;
 
  private:
-  uint64_t varint() {
+  [[gnu::always_inline]] uint64_t varint() {
     if (at_ != end_ && static_cast<uint8_t>(*at_) < 0x80) [[likely]]
       return *at_++;
     uint64_t value = 0;
@@ -46,13 +46,14 @@ class Fields {
     malformed();
   }
 
-  uint64_t undelimited_length() const {
-    if ((tag & 7) == kFixed32) return 4;
-    if ((tag & 7) == kFixed64) return 8;
-    if ((tag & 7) != kVarint) malformed();
-    Fields ahead = *this;
+  // It takes a copy, so that the caller's fields can stay in registers.
+  [[gnu::noinline]] static uint64_t undelimited_length(Fields ahead) {
+    if ((ahead.tag & 7) == kFixed32) return 4;
+    if ((ahead.tag & 7) == kFixed64) return 8;
+    if ((ahead.tag & 7) != kVarint) malformed();
+    const char* start = ahead.at_;
     ahead.varint();
-    return ahead.at_ - at_;
+    return ahead.at_ - start;
   }
 
   const char *at_, *end_;
@@ -76,7 +77,7 @@ int64_t count_in(std::string_view run, DType dtype) {
     return std::ssize(run) / 4;
   }
   if (!run.empty() && !ends_varint(run.back())) malformed();
-  return std::ranges::count_if(run, ends_varint);
+  return std::ranges::count_if(run, [](char byte) { return ends_varint(byte); });
 }
 
 // The run is known to end with a whole number.

@@ -18,6 +18,7 @@ namespace {
 
 int read_bytes(GifFileType* gif, GifByteType* to, int wanted) {
   auto& rest = *static_cast<std::string_view*>(gif->UserData);
+  if (rest.empty() && wanted == 1) rest = ";";  // some programs leave out the mark that ends the file
   size_t count = rest.copy(reinterpret_cast<char*>(to), wanted);
   rest.remove_prefix(count);
   return static_cast<int>(count);

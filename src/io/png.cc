@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/host.h"
 #include "io/codec.h"
+#include "io/png_rows.h"
 
 namespace ef::io {
 namespace {
@@ -83,13 +84,18 @@ Tensor decode_png(std::string_view bytes, int channels, DType dtype) {
   });
   int64_t height = png_get_image_height(png, info), width = png_get_image_width(png, info);
   check_image_size(height, width, bytes);
-  int passes = 0;
+  bool plain = png_get_bit_depth(png, info) == 8 && png_get_color_type(png, info) != PNG_COLOR_TYPE_PALETTE;
+  int stored_channels = png_get_channels(png, info), passes = 0;
   session.escape.run([&] {
     ask_for(png, info, channels, dtype == DType::UInt16);
     passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
   });
   Tensor image = Tensor::empty(dtype, {height, width, png_get_channels(png, info)});
+  if (plain && passes == 1 && image.dims()[2] == stored_channels && dtype == DType::UInt8) {
+    constexpr size_t kChunkHeader = 8;  // libpng has read that of the first IDAT
+    if (read_plain_rows(image, bytes.substr(bytes.size() - rest.size() - kChunkHeader))) return image;
+  }
   session.escape.run([&] {
     for (int64_t row = 0; row < height * passes; ++row) {
       png_read_row(png, image.mutable_data<png_byte>() + row % height * png_get_rowbytes(png, info), nullptr);

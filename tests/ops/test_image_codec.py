@@ -88,6 +88,7 @@ test_decode_gif = op_table("DecodeGif", None, dtypes=BYTES, large=(gif(*[(0, 0, 
     "animated":  (MOVIE,),
     "offset":    (gif((2, 1, 3, 3, None)),),
     "png":       (png(0, 8),),
+    "no end":    (STILL[:-1],),
     "truncated": (STILL[:-12], invalid("Invalid GIF data", oracle=False)),
     "no frames": (gif(), invalid("Invalid GIF data")),
 })
@@ -158,6 +159,12 @@ def test_every_kind_of_png(colour, depths):
                 if channels == 4 and depth < 8 and not options.get("keyed"):
                     theirs[..., 3] = np.iinfo(dtype).max  # TensorFlow makes these nearly transparent
                 np.testing.assert_array_equal(ours, theirs, f"{depth} {options} {channels} {dtype}", strict=True)
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_a_png_gives_back_its_pixels(channels):
+    for image in picture(90, 70, channels), picture(90, 70, channels) // 64, picture(1, 1, channels):
+        assert_close(tf.io.decode_png(tf.io.encode_png(image)), image)
 
 
 def test_a_truncated_jpeg_can_be_recovered():

@@ -42,7 +42,7 @@ def decode_csv(
         raise ValueError(f"select_cols is {select_cols}, but must be strictly increasing and not negative.")
     if select_cols is not None and len(select_cols) != len(record_defaults):
         raise ValueError("Length of select_cols and record_defaults do not match.")
-    return ops.DecodeCSV(records, record_defaults, field_delim, use_quote_delim, na_value, select_cols, name)
+    return ops.DecodeCSV(records, list(record_defaults), field_delim, use_quote_delim, na_value, select_cols, name)
 
 
 def decode_compressed(bytes: TensorLike, compression_type: str = "", name: str | None = None) -> Tensor:

@@ -73,8 +73,11 @@ def make_tensor_proto(
 
 def make_ndarray(tensor: Any) -> Any:
     """The values of a TensorProto, as a NumPy array."""
+    dtype, content = dtypes.as_dtype(tensor.dtype), tensor.tensor_content
+    if content and dtype.is_numeric:
+        return np.frombuffer(content, dtype.as_numpy_dtype).reshape([d.size for d in tensor.tensor_shape.dim]).copy()
     with tf.init_scope():
-        return np.array(parse_tensor(tensor.SerializeToString(), dtypes.as_dtype(tensor.dtype)))
+        return np.array(parse_tensor(tensor.SerializeToString(), dtype))
 
 
 def _parts(sp_input: Any) -> list[Tensor]:

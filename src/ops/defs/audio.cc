@@ -144,6 +144,17 @@ class MelBands {
   std::vector<Share> shares_;
 };
 
+// The first `kept` columns of a DCT-II of `size` points.
+std::vector<double> dct_matrix(int64_t size, int64_t kept) {
+  std::vector<double> matrix(size * kept);
+  auto n = static_cast<double>(size);
+  for (int64_t row = 0; row < size; ++row) {
+    Complex128 phase = std::sqrt(2 / n), turn = std::polar(1.0, pi * (static_cast<double>(row) + 0.5) / n);
+    for (int64_t i = 0; i < kept; ++i, phase *= turn) matrix[row * kept + i] = phase.real();
+  }
+  return matrix;
+}
+
 struct Mfcc final : Op {
   Mfcc() : Op(kNoGradient) { band_count.minimum = coefficient_count.minimum = 1; }
 
@@ -172,25 +183,18 @@ struct Mfcc final : Op {
     if (result.size() == 0) return;
     int64_t bins = k[spectrogram].dims()[2], bands = k[band_count], kept = k[coefficient_count];
     MelBands mel(bands, bins, *k[sample_rate].data<int32_t>(), k[lower], k[upper]);
-    // The cosines of a DCT-II all come from one period, in steps of half a band.
-    std::vector<double> cosines(4 * bands);
-    auto n = static_cast<double>(bands);
-    for (int64_t i = 0; i < 4 * bands; ++i)
-      cosines[i] = std::sqrt(2 / n) * std::cos(pi * static_cast<double>(i) / (2 * n));
+    std::vector<double> cosines = dct_matrix(bands, kept);
     parallel_for(result.size() / kept, 20 * bins + 4 * bands * kept, [&](int64_t begin, int64_t end) {
-      std::vector<double> energies;
+      std::vector<double> energies, sums;
       for (int64_t row = begin; row < end; ++row) {
         energies.assign(bands + 2, 0);
+        sums.assign(kept, 0);
         mel.add_magnitudes(energies.data(), k[spectrogram].data<float>() + row * bins);
-        for (double& energy : energies) energy = std::log(std::max(energy, kFloor));
-        for (int64_t i = 0; i < kept; ++i) {
-          double sum = 0;
-          for (int64_t band = 0, phase = i; band < bands; ++band, phase += 2 * i) {
-            if (phase >= 4 * bands) phase -= 4 * bands;
-            sum += cosines[phase] * energies[band + 1];
-          }
-          result.mutable_data<float>()[row * kept + i] = static_cast<float>(sum);
+        for (int64_t band = 0; band < bands; ++band) {
+          double level = std::log(std::max(energies[band + 1], kFloor));
+          for (int64_t i = 0; i < kept; ++i) sums[i] += level * cosines[band * kept + i];
         }
+        std::ranges::copy(sums, result.mutable_data<float>() + row * kept);
       }
     });
   }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <memory>
 
 #include "io/example.h"
 #include "loops/copy.h"
@@ -92,7 +93,7 @@ class Batch {
   void locate(const KeyIndex& index, int64_t example) try {
     const std::string& bytes = strings_of(examples_)[example];
     io::for_each_entry(bytes, io::FeatureMap::Features, [&](std::string_view key, std::string_view value) {
-      index.for_each_match(key, [&](int i) { features_[i * size_ + example] = FeatureValues(value); });
+      index.for_each_match(key, [&](int i) { std::construct_at(&features_[i * size_ + example], value); });
     });
     if (!has_lists_) return;
     io::for_each_entry(bytes, io::FeatureMap::Lists, [&](std::string_view key, std::string_view value) {
