@@ -32,9 +32,12 @@ std::string temporary_beside(const std::string& path) {
 void overwrite(std::string_view name, FunctionRef<void(FileWriter&)> fill) {
   std::string path = local_path(name);
   struct stat present{};
-  // A new file would not be the same link or device, and would get round a file's being read-only.
-  if (lstat(path.c_str(), &present) == 0 &&
-      (!S_ISREG(present.st_mode) || present.st_nlink > 1 || access(path.c_str(), W_OK) != 0)) {
+  // A new file would not be the same link or device, and would need other permissions than writing to this one does.
+  auto replaceable = [&] {
+    bool alone = S_ISREG(present.st_mode) && present.st_nlink == 1;
+    return alone && access(path.c_str(), W_OK) == 0 && access(folder_of(path).c_str(), W_OK) == 0;
+  };
+  if (lstat(path.c_str(), &present) == 0 && !replaceable()) {
     FileWriter file(path);
     fill(file);
     return file.close();

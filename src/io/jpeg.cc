@@ -157,8 +157,9 @@ Tensor decode_jpeg(std::string_view bytes, const JpegDecoding& options) {
   };
   try {
     decoder.escape.run(read_rows);
-  } catch (const Error&) {
-    if (!(rows >= std::min(options.acceptable_fraction, 1.0f) * static_cast<double>(window.height))) throw;
+  } catch (const Error& error) {
+    bool enough = static_cast<double>(rows) >= options.acceptable_fraction * static_cast<double>(window.height);
+    if (!enough || error.code != Code::InvalidArgument) throw;
     std::memset(image.mutable_data() + rows * row_bytes, 0, (window.height - rows) * row_bytes);
   }
   return image;

@@ -168,3 +168,23 @@ if os.fork():
     assert run_python("-c", script, cwd=tmp_path).stderr == ""
     assert list(tf_record_iterator(tmp_path / "plain")) == [b"a"]
     assert gzip.decompress((tmp_path / "GZIP").read_bytes()) == (tmp_path / "plain").read_bytes()
+
+
+TEXT = b"\xef\xbb\xbfa\r\n\nb\rc\n" + b"long" * 200_000 + b"\n" + b"x\0y\n" * 500 + b"last"
+
+
+@pytest.mark.parametrize(("kind", "compress"), [("", bytes), ("GZIP", gzip.compress), ("ZLIB", zlib.compress)])
+def test_lines_and_records_of_one_length(tmp_path, kind, compress):
+    path, contents = tmp_path / "file", compress(TEXT)
+    path.write_bytes(contents)
+    sources = [
+        lambda tf: tf.data.TextLineDataset(str(path), kind),
+        lambda tf: tf.data.FixedLengthRecordDataset(str(path), 1000, 5, (len(TEXT) - 5) % 1000, None, kind),
+    ]
+    for source in sources:
+        ours, theirs = (next(iter(source(tf).batch(9999))).numpy().tolist() for tf in (evenflow, tensorflow()))
+        assert ours == theirs
+    path.write_bytes(contents[:-20])
+    for source in sources[not kind :]:
+        with pytest.raises(evenflow.errors.DataLossError if kind else evenflow.errors.InvalidArgumentError):
+            list(source(evenflow))

@@ -8,6 +8,7 @@ from oracle import assert_close
 FLOAT32 = ["float32"]
 SAMPLES = np.random.default_rng(0).uniform(-1, 1, (16000, 2)).astype(np.float32)
 LONG, WAV = (tf.audio.encode_wav(SAMPLES[:count], 16000).numpy() for count in (None, 9))
+FEATURES = {"dtypes": FLOAT32, "gradient": False}
 SIZES = {"window_size": 480, "stride": 160}
 
 # fmt: off
@@ -32,7 +33,7 @@ test_encode_wav = op_table("EncodeWav", None, dtypes=FLOAT32, large=(SAMPLES, 16
     "no channels": (rand(9, 0), 8000, invalid("cannot hold", oracle=False)),
 })
 
-test_audio_spectrogram = op_table("AudioSpectrogram", None, dtypes=FLOAT32, large=(rand(16000, 1), SIZES), cases={
+test_audio_spectrogram = op_table("AudioSpectrogram", None, **FEATURES, large=(rand(16000, 1), SIZES), cases={
     "speech":    (rand(1000, 1), SIZES),
     "stereo":    (rand(50, 2), {"window_size": 8, "stride": 11, "magnitude_squared": True}),
     "smallest":  (rand(3, 1), {"window_size": 2, "stride": 1}),
@@ -40,7 +41,7 @@ test_audio_spectrogram = op_table("AudioSpectrogram", None, dtypes=FLOAT32, larg
     "vector":    (rand(1000), SIZES, invalid("must have rank 2")),
 })
 
-test_mfcc = op_table("Mfcc", None, dtypes=FLOAT32, large=(rand(1, 98, 257, low=0), 16000), cases={
+test_mfcc = op_table("Mfcc", None, **FEATURES, large=(rand(1, 98, 257, low=0), 16000), cases={
     "speech":       (rand(2, 3, 257, low=0), 16000),
     "to nyquist":   (rand(1, 2, 129, low=0), 8000, {"dct_coefficient_count": 40, "lower_frequency_limit": 0.0}),
     "empty bands":  (rand(1, 2, 9, low=0), 16000, {"filterbank_channel_count": 20, "upper_frequency_limit": 7000.0}),

@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
-from evenflow._core import Tensor, ops
-from evenflow._graph import Operation, init_scope
+from evenflow._core import Scope, Tensor, ops
+from evenflow._graph import Graph, Operation
 from evenflow._tensor import TensorLike
 from evenflow._variable import Variable
 
@@ -29,12 +29,18 @@ def match_filenames_once(pattern: TensorLike, name: str | None = None) -> Variab
     return Variable(matching_files(pattern), trainable=False, name=name or "matching_filenames")
 
 
+def as_graph_def(graph: Any) -> Any:
+    """The GraphDef of a graph, or a message as it is."""
+    if hasattr(graph, "SerializeToString"):
+        return graph
+    if not isinstance(graph, Graph):
+        raise ValueError(f"A Graph or a GraphDef is needed, but got {graph!r}.")
+    return graph.as_graph_def()
+
+
 def write_graph(graph_or_graph_def: Any, logdir: Any, name: str, as_text: bool = True) -> str:
     """Writes a GraphDef to the file `name` in `logdir`, and gives its path."""
-    graph_def = graph_or_graph_def
-    if not hasattr(graph_def, "SerializeToString"):
-        graph_def = graph_def.as_graph_def()
-    path = os.path.join(logdir, name)
-    with init_scope():
+    graph_def, path = as_graph_def(graph_or_graph_def), os.path.join(logdir, name)
+    with Scope(None):
         write_file(path, str(graph_def) if as_text else graph_def.SerializeToString(deterministic=True))
     return path

@@ -6,7 +6,7 @@ import numpy as np
 
 import evenflow as tf
 from evenflow import _protos, dtypes
-from evenflow._core import Tensor, ops
+from evenflow._core import Scope, Tensor, ops
 from evenflow._tensor import TensorLike
 
 _LISTS = {
@@ -49,7 +49,7 @@ def make_tensor_proto(
         return values
     if values is None:
         raise ValueError("None values not supported.")
-    with tf.init_scope():
+    with Scope(None):
         tensor = tf.convert_to_tensor(values, dtype)
     array = np.asarray(tensor)
     wanted = tensor.shape if shape is None else tf.TensorShape(shape)
@@ -76,7 +76,7 @@ def make_ndarray(tensor: Any) -> Any:
     dtype, content = dtypes.as_dtype(tensor.dtype), tensor.tensor_content
     if content and dtype.is_numeric:
         return np.frombuffer(content, dtype.as_numpy_dtype).reshape([d.size for d in tensor.tensor_shape.dim]).copy()
-    with tf.init_scope():
+    with Scope(None):
         return np.array(parse_tensor(tensor.SerializeToString(), dtype))
 
 

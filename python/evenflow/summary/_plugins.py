@@ -14,13 +14,13 @@ _PLUGIN_DATA = {"audio": b"\x10\x0b"}  # an AudioPluginData whose encoding is WA
 
 
 @functools.lru_cache
-def _metadata(plugin: str, description: str | None) -> bytes:
+def metadata(plugin: str, description: str | None = None) -> bytes:
     data = {"plugin_name": plugin, "content": _PLUGIN_DATA.get(plugin)}
     return _protos.SummaryMetadata(plugin_data=data, summary_description=description).SerializeToString()
 
 
 def _write(plugin: str, name: str, make: Callable[[], Tensor], step: TensorLike, description: str | None) -> Tensor:
-    return write(tag_for(name), make, step, _metadata(plugin, description))
+    return write(tag_for(name), make, step, metadata(plugin, description))
 
 
 def _with_rank(data: TensorLike, rank: int) -> Tensor:
@@ -64,17 +64,23 @@ def histogram(
     return _write("histograms", name, lambda: _buckets(data, 30 if buckets is None else buckets), step, description)
 
 
+def encoded_images(data: TensorLike, max_outputs: TensorLike) -> Tensor:
+    images = convert_image_dtype(_first(_with_rank(data, 4), max_outputs), tf.uint8, saturate=True)
+    width_and_height = ops.AsString(tf.gather(tf.shape(images), [2, 1]))
+    return tf.concat([width_and_height, ops.EncodePng(images)], 0)
+
+
 def image(
     name: str, data: TensorLike, step: TensorLike = None, max_outputs: TensorLike = 3, description: str | None = None
 ) -> Tensor:
     """Records the first few of a batch of images. Floats are clipped to [0, 1]."""
+    return _write("images", name, lambda: encoded_images(data, max_outputs), step, description)
 
-    def encoded() -> Tensor:
-        images = convert_image_dtype(_first(_with_rank(data, 4), max_outputs), tf.uint8, saturate=True)
-        width_and_height = ops.AsString(tf.gather(tf.shape(images), [2, 1]))
-        return tf.concat([width_and_height, ops.EncodePng(images)], 0)
 
-    return _write("images", name, encoded, step, description)
+def encoded_clips(data: TensorLike, sample_rate: TensorLike, max_outputs: TensorLike) -> Tensor:
+    clips = _first(_with_rank(data, 3), max_outputs)
+    files = tf.map_fn(lambda clip: ops.EncodeWav(clip, sample_rate), clips, fn_output_signature=tf.string)
+    return tf.stack([files, tf.zeros_like(files)], 1)  # the second column is for labels
 
 
 def audio(
@@ -89,10 +95,4 @@ def audio(
     """Records the first few of a batch of clips, each [samples, channels] in [-1, 1]."""
     if encoding not in (None, "wav"):
         raise ValueError(f"Unknown encoding: {encoding!r}. It must be 'wav'.")
-
-    def encoded() -> Tensor:
-        clips = _first(_with_rank(data, 3), max_outputs)
-        files = tf.map_fn(lambda clip: ops.EncodeWav(clip, sample_rate), clips, fn_output_signature=tf.string)
-        return tf.stack([files, tf.zeros_like(files)], 1)  # the second column is for labels
-
-    return _write("audio", name, encoded, step, description)
+    return _write("audio", name, lambda: encoded_clips(data, sample_rate, max_outputs), step, description)

@@ -8,6 +8,7 @@ import evenflow as tf
 from evenflow._core import Tensor, convert_to_tensor, ops
 from evenflow._graph import Operation
 from evenflow._tensor import TensorLike
+from evenflow.io._files import as_graph_def
 from evenflow.summary._writer import SummaryWriter, state
 
 
@@ -76,10 +77,7 @@ def graph(graph_data: Any) -> Tensor:
     """Writes a Graph or a GraphDef, and gives whether it did."""
     if not tf.executing_eagerly():
         raise ValueError("graph() cannot be invoked inside a graph context.")
-    graph_def = graph_data.as_graph_def() if hasattr(graph_data, "as_graph_def") else graph_data
-    if not hasattr(graph_def, "node"):
-        raise ValueError(f"graph_data is {graph_data!r}, but must be a Graph or a GraphDef.")
-    return record(0, lambda writer, at: ops.WriteGraphSummary(writer, at, graph_def.SerializeToString()))
+    return record(0, lambda writer, at: ops.WriteGraphSummary(writer, at, as_graph_def(graph_data).SerializeToString()))
 
 
 def flush(writer: SummaryWriter | None = None, name: str | None = None) -> Operation | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from evenflow import _core
 from evenflow._core import Tensor, ops
-from evenflow._graph import Operation, init_scope
+from evenflow._graph import Operation
 from evenflow._namespace import lacks
 from evenflow._tensor import TensorLike
 
@@ -74,6 +74,15 @@ class FileWriter(SummaryWriter):
         return ops.CloseSummaryWriter(self.handle)
 
 
+def open_writer(logdir: Any, suffix: TensorLike) -> Tensor:
+    """Starts an event file now, even if a graph is being built, and gives its handle."""
+    folder = os.fsencode(logdir) if isinstance(logdir, str | os.PathLike) else logdir
+    with _core.Scope(None):
+        handle = ops.SummaryWriter()
+        ops.CreateSummaryFileWriter(handle, folder, 0, 0, suffix)
+    return handle
+
+
 def create_file_writer(
     logdir: Any,
     max_queue: int | None = None,
@@ -90,11 +99,7 @@ def create_file_writer(
         lacks("summary writers that are saved with a model, or placed on a mesh")
     if any(isinstance(each, _core.SymbolicTensor) for each in (logdir, max_queue, flush_millis, filename_suffix)):
         raise ValueError("A writer is made once, while tracing, so its arguments cannot be symbolic tensors.")
-    folder = os.fsencode(logdir) if isinstance(logdir, str | os.PathLike) else logdir
-    with init_scope():
-        handle = ops.SummaryWriter()
-        ops.CreateSummaryFileWriter(handle, folder, 0, 0, ".v2" if filename_suffix is None else filename_suffix)
-    return FileWriter(handle)
+    return FileWriter(open_writer(logdir, ".v2" if filename_suffix is None else filename_suffix))
 
 
 def create_noop_writer() -> SummaryWriter:

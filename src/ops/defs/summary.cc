@@ -1,192 +1,157 @@
-// Event files for TensorBoard.
-#include <unistd.h>
-#include <utf8proc.h>
+// TensorFlow 1's summaries, which are serialised messages for the program to fetch and write.
+#include "ops/defs/summary.h"
 
-#include <chrono>
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+#include <set>
 
-#include "core/mutex.h"
-#include "evenflow/event.pb.h"
-#include "io/protos.h"
-#include "io/records.h"
-#include "ops/defs/text.h"
+#include "loops/elementwise.h"
+#include "ops/defs/utf8.h"
 
 namespace ef {
+
+void merge_input(const Call& k, const Input& input, google::protobuf::MessageLite& message) {
+  for (int64_t i = 0; i < k.count(input); ++i) {
+    for (const std::string& bytes : strings_of(k.input(input, i))) {
+      if (message.MergeFromString(bytes)) continue;
+      k.fail(input, "holds '{}', which is not a {}", excerpt(bytes), message.GetTypeName());
+    }
+  }
+}
+
+proto::Summary::Value& add_tagged(proto::Summary& summary, const Call& k, const Input& tags, int64_t index) {
+  const std::string& tag = strings_of(k[tags])[index];
+  // A reader would stop at an event whose tag it cannot decode.
+  for (std::string_view rest = tag; !rest.empty();) {
+    if (take_character(rest) == kMalformed) k.fail(tags, "holds '{}', which is not UTF-8", excerpt(tag));
+  }
+  proto::Summary::Value& value = *summary.add_value();
+  value.set_tag(tag);
+  return value;
+}
+
+void add_tensor(proto::Summary& summary, const Call& k, const Input& tag, const Input& tensor, const Input& metadata) {
+  proto::Summary::Value& value = add_tagged(summary, k, tag);
+  *value.mutable_tensor() = io::encode(k[tensor]);
+  if (total_length(k[metadata]) > 0) merge_input(k, metadata, *value.mutable_metadata());
+}
+
 namespace {
 
-double wall_time() {
-  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
-}
+struct SummaryOp : Op {
+  SummaryOp() : Op(kNoGradient) {}
 
-// TensorBoard reads a folder's files in the order of their names.
-std::string event_file_name(std::string_view folder, std::string_view suffix) {
-  static std::atomic<int64_t> made{0};
-  char host[256] = {};
-  gethostname(host, sizeof host - 1);
-  return format("{}/events.out.tfevents.{:010}.{}.{}.{}{}", folder, static_cast<int64_t>(wall_time()),
-                static_cast<const char*>(host), getpid(), made++, suffix);
-}
+  Output output{this, "summary", DType::String};
 
-// Each event goes to the operating system at once, so none is lost however the process ends.
-class EventFile final : public Object {
- public:
-  void open(const std::string& folder, std::string_view suffix) {
-    Lock lock(mutex_);
-    if (records_) return;
-    if (folder.empty() || suffix.find('/') != suffix.npos)
-      invalid("logdir must not be empty, and filename_suffix must not hold a /");
-    io::make_folders(folder);
-    records_.emplace(event_file_name(folder, suffix), io::Compression::None, io::DeflateOptions(), io::Opening::Create);
-    proto::Event first;
-    first.set_file_version("brain.Event:2");
-    append(first);
-  }
-
-  void write(proto::Event& event) {
-    Lock lock(mutex_);
-    append(event);
-  }
-
-  void flush() {
-    Lock lock(mutex_);
-    records().flush();
-  }
-
-  void close() {
-    Lock lock(mutex_);
-    records().close();
-    records_.reset();
-  }
-
- private:
-  io::TFRecordWriter& records() {
-    if (!records_) fail(Code::NotFound, "the summary writer has been closed, or was never opened");
-    return *records_;
-  }
-
-  void append(proto::Event& event) {
-    event.set_wall_time(wall_time());
-    records().write(io::serialize(event));
-    records().flush();
-  }
-
-  Mutex mutex_;
-  std::optional<io::TFRecordWriter> records_;
-};
-
-struct SummaryWriter final : Op {
-  SummaryWriter() : Op(kNeverFolded | kNoGradient) {}
-
-  Output writer{this, "writer", DType::Resource};
-  Attr<std::string> shared_name{this, "shared_name", ""}, container{this, "container", ""};
+  virtual void check(const Contract&) const {}
+  virtual void describe(const Call& k, proto::Summary& summary) const = 0;
 
   void contract(Contract& c) const override {
-    if (!c[shared_name].empty())
-      ef::fail(Code::Unimplemented, "evenflow lacks summary writers that are shared by name");
-    c.set(writer, {});
+    check(c);
+    c.set(output, {});
   }
-  void cpu(Call& k) const override { k.set(writer, Tensor::handle(DType::Resource, make<EventFile>(), {})); }
-};
-EF_OP(SummaryWriter);
-
-struct WriterOp : Op {
-  WriterOp() : Op(kNeverFolded | kNoGradient) {}
-
-  Input writer{this, "writer", DType::Resource};
-  const Input* any_shape = nullptr;  // the other inputs are scalars
-
-  void contract(Contract& c) const override {
-    for (const Arg* input : inputs) {
-      if (input != any_shape) c.require_scalar(static_cast<const Input&>(*input));
-    }
-  }
-  Effects effects(const Site&) const override { return {.writes = {0}}; }
-
-  EventFile& file(const Call& k) const {
-    auto* found = k[writer].object<EventFile>();
-    if (!found) k.fail(writer, "is not a handle to a summary writer");
-    return *found;
-  }
-};
-
-// No event is ever queued, which satisfies any limit on how many are, or for how long.
-struct CreateSummaryFileWriter final : WriterOp {
-  Path logdir{this, "logdir", Access::Write};
-  Input max_queue{this, "max_queue", DType::Int32}, flush_millis{this, "flush_millis", DType::Int32};
-  Input filename_suffix{this, "filename_suffix", DType::String};
-
-  void cpu(Call& k) const override { file(k).open(strings_of(k[logdir])[0], strings_of(k[filename_suffix])[0]); }
-};
-EF_OP(CreateSummaryFileWriter);
-
-struct FlushSummaryWriter final : WriterOp {
-  void cpu(Call& k) const override { file(k).flush(); }
-};
-EF_OP(FlushSummaryWriter);
-
-struct CloseSummaryWriter final : WriterOp {
-  void cpu(Call& k) const override { file(k).close(); }
-};
-EF_OP(CloseSummaryWriter);
-
-struct EventOp : WriterOp {
-  Input step{this, "step", DType::Int64};
-
-  virtual void describe(const Call& k, proto::Event& event) const = 0;
-
   void cpu(Call& k) const override {
-    proto::Event event;
-    event.set_step(k[step].int_at(0));
-    describe(k, event);
-    file(k).write(event);
-  }
-
-  static void merge(const Call& k, const Input& input, google::protobuf::MessageLite& message) {
-    for (const std::string& bytes : strings_of(k[input])) {
-      if (!message.MergeFromString(bytes))
-        k.fail(input, "holds '{}', which is not a {}", excerpt(bytes), message.GetTypeName());
-    }
+    proto::Summary summary;
+    describe(k, summary);
+    k.set(output, Tensor::scalar(io::serialize(summary)));
   }
 };
 
-struct WriteSummary final : EventOp {
-  WriteSummary() { any_shape = &tensor; }
+struct ScalarSummary final : SummaryOp {
+  TypeAttr T{this, "T", kReal};
+  Input tags{this, "tags", DType::String}, values{this, "values", T};
 
+  void check(const Contract& c) const override { c.require(values, c[tags]); }
+  void describe(const Call& k, proto::Summary& summary) const override {
+    Tensor numbers = loops::cast(k[values], DType::Float32);
+    for (int64_t i = 0; i < numbers.size(); ++i)
+      add_tagged(summary, k, tags, i).set_simple_value(numbers.data<float>()[i]);
+  }
+};
+EF_OP(ScalarSummary);
+
+// The right edges of the buckets, which grow by a tenth each, either way from zero.
+const std::vector<double>& bucket_limits() {
+  static const std::vector<double> limits = [] {
+    std::vector<double> edges{1e-12};
+    while (edges.back() * 1.1 < 1e20) edges.push_back(edges.back() * 1.1);
+    edges.push_back(DBL_MAX);
+    std::vector<double> both{0};
+    for (double edge : edges) both.insert(both.end(), {-edge, edge});
+    std::ranges::sort(both);
+    return both;
+  }();
+  return limits;
+}
+
+struct HistogramSummary final : SummaryOp {
+  TypeAttr T{this, "T", kReal, DType::Float32};
+  Input tag{this, "tag", DType::String}, values{this, "values", T};
+
+  void check(const Contract& c) const override { c.require_scalar(tag); }
+  void describe(const Call& k, proto::Summary& summary) const override {
+    const std::vector<double>& limits = bucket_limits();
+    std::vector<double> counts(limits.size());
+    double low = DBL_MAX, high = -DBL_MAX, sum = 0, squares = 0;
+    Tensor numbers = loops::cast(k[values], DType::Float64);
+    for (double x : std::span(numbers.data<double>(), numbers.size())) {
+      if (!std::isfinite(x)) {
+        invalid("{} in summary histogram for: {}", std::isnan(x) ? "Nan" : "Infinity", excerpt(strings_of(k[tag])[0]));
+      }
+      size_t bucket = 0;  // found without branches, since they could not be predicted
+      for (size_t span = limits.size(); span > 1; span -= span / 2)
+        bucket += (limits[bucket + span / 2 - 1] <= x) * (span / 2);
+      ++counts[bucket];
+      low = std::min(low, x);
+      high = std::max(high, x);
+      sum += x;
+      squares += x * x;
+    }
+    proto::HistogramProto& histogram = *add_tagged(summary, k, tag).mutable_histo();
+    histogram.set_min(low);
+    histogram.set_max(high);
+    histogram.set_num(static_cast<double>(numbers.size()));
+    histogram.set_sum(sum);
+    histogram.set_sum_squares(squares);
+    for (size_t i = 0; i < counts.size(); ++i) {
+      if (counts[i] == 0 && i + 1 < counts.size() && counts[i + 1] == 0) continue;  // empty neighbours are merged
+      histogram.add_bucket_limit(limits[i]);
+      histogram.add_bucket(counts[i]);
+    }
+  }
+};
+EF_OP(HistogramSummary);
+
+struct TensorSummaryV2 final : SummaryOp {
   TypeAttr T{this, "T", kPlain | kString};
-  Input tensor{this, "tensor", T}, tag{this, "tag", DType::String}, metadata{this, "summary_metadata", DType::String};
+  Input tag{this, "tag", DType::String}, tensor{this, "tensor", T};
+  Input metadata{this, "serialized_summary_metadata", DType::String};
 
-  void describe(const Call& k, proto::Event& event) const override {
-    const std::string& name = strings_of(k[tag])[0];
-    // A reader would stop at an event whose tag it cannot decode.
-    if (utf8proc_decompose(reinterpret_cast<const uint8_t*>(name.data()), std::ssize(name), nullptr, 0, {}) < 0) {
-      k.fail(tag, "is '{}', which is not UTF-8", excerpt(name));
+  void check(const Contract& c) const override {
+    c.require_scalar(tag);
+    c.require_scalar(metadata);
+  }
+  void describe(const Call& k, proto::Summary& summary) const override {
+    add_tensor(summary, k, tag, tensor, metadata);
+  }
+};
+EF_OP(TensorSummaryV2);
+
+struct MergeSummary final : SummaryOp {
+  Count N{this, "N", 1};
+  InputList parts{this, "inputs", DType::String, N};
+
+  void describe(const Call& k, proto::Summary& summary) const override {
+    merge_input(k, parts, summary);
+    std::set<std::string_view> tags;
+    for (const proto::Summary::Value& value : summary.value()) {
+      if (value.tag().empty() || tags.insert(value.tag()).second) continue;
+      invalid("Duplicate tag {} found in summary inputs", excerpt(value.tag()));
     }
-    proto::Summary::Value& value = *event.mutable_summary()->add_value();
-    value.set_tag(name);
-    *value.mutable_tensor() = io::encode(k[tensor]);
-    if (total_length(k[metadata]) > 0) merge(k, metadata, *value.mutable_metadata());
   }
 };
-EF_OP(WriteSummary);
-
-struct WriteRawProtoSummary final : EventOp {
-  WriteRawProtoSummary() { any_shape = &tensor; }
-
-  Input tensor{this, "tensor", DType::String};
-
-  void describe(const Call& k, proto::Event& event) const override { merge(k, tensor, *event.mutable_summary()); }
-};
-EF_OP(WriteRawProtoSummary);
-
-struct WriteGraphSummary final : EventOp {
-  Input tensor{this, "tensor", DType::String};
-
-  void describe(const Call& k, proto::Event& event) const override {
-    proto::GraphDef checked;
-    merge(k, tensor, checked);
-    event.set_graph_def(strings_of(k[tensor])[0]);
-  }
-};
-EF_OP(WriteGraphSummary);
+EF_OP(MergeSummary);
 
 }  // namespace
 }  // namespace ef

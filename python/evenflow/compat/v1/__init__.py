@@ -25,10 +25,10 @@ VERSION = __version__ = evenflow.__version__
 
 __getattr__: Any = namespace(
     "",
-    submodules=("graph_util", "image", "initializers", "logging", "losses", "nn", "saved_model", "train"),
+    submodules=("graph_util", "image", "initializers", "logging", "losses", "nn", "saved_model", "summary", "train"),
     defined={
         "_protos": """AttrValue ConfigProto GPUOptions GraphDef GraphOptions MetaGraphDef NameAttrList NodeDef
-            OptimizerOptions TensorInfo""",
+            OptimizerOptions TensorInfo Event HistogramProto SessionLog Summary SummaryMetadata""",
         "_graph_variable": "GraphKeys",
         "_wrapped": "wrap_function",
         "compat.v1._graphs": """add_to_collection add_to_collections colocate_with device disable_control_flow_v2

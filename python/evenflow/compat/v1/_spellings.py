@@ -55,7 +55,8 @@ _MOVED = {
             ListDirectory=listdir MakeDirs=makedirs MkDir=mkdir Open=GFile FastGFile=GFile Remove=remove Rename=rename
             Stat=stat Walk=walk"""
     },
-    "python_io": {"io": "TFRecordOptions TFRecordWriter"},
+    "io": {"io._records": "TFRecordCompressionType tf_record_iterator"},
+    "python_io": {"io._records": "TFRecordCompressionType TFRecordOptions TFRecordWriter tf_record_iterator"},
     "spectral": {"signal": "dct fft fft2d fft3d idct ifft ifft2d ifft3d irfft irfft2d irfft3d rfft rfft2d rfft3d"},
 }
 
@@ -157,7 +158,7 @@ _RESPELT_IN = {
 
 # These take other arguments, or do other things, than they do in TensorFlow 2, so they must not be borrowed.
 _DIFFERENT = {
-    "": "batch_to_space space_to_batch summary metrics keras variable_creator_scope",
+    "": "batch_to_space space_to_batch metrics keras variable_creator_scope",
     "debugging": """assert_all_finite assert_near assert_negative assert_non_negative assert_non_positive
         assert_positive assert_rank_at_least assert_rank_in assert_scalar""",
     "image": "draw_bounding_boxes extract_glimpse sample_distorted_bounding_box",

@@ -88,6 +88,7 @@ __getattr__ = namespace(
         "compat.v1._optimizers": """AdadeltaOptimizer AdagradOptimizer AdamOptimizer FtrlOptimizer
             GradientDescentOptimizer MomentumOptimizer Optimizer RMSPropOptimizer""",
         "compat.v1._saver": "Saver export_meta_graph import_meta_graph",
+        "compat.v1.summary": "summary_iterator=_summary_iterator",
         "io": "write_graph",
         "train._reader": "NewCheckpointReader=CheckpointReader",
         "train._state": "checkpoint_exists",
