@@ -5,7 +5,7 @@ import evenflow as tf
 import numpy as np
 import pytest
 from op_table import DTYPE, MOVED, NUMERIC, covers, invalid, op_table, rand, var
-from oracle import agree
+from oracle import agree, tensorflow
 
 BIG = 1000, 1000
 
@@ -132,3 +132,50 @@ def test_threads_neither_lose_updates_nor_see_half_of_one():
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(work, writers * 2))
     assert float(v[0]) == 6 * rounds
+
+
+def test_creator_scopes_nest():
+    def program(tf):
+        def frozen(next_creator, **kwargs):
+            return next_creator(**kwargs | {"trainable": False, "initial_value": kwargs["initial_value"] + 1})
+
+        def doubled(next_creator, **kwargs):
+            return next_creator(**kwargs | {"initial_value": kwargs["initial_value"] * 2})
+
+        with tf.variable_creator_scope(frozen), tf.variable_creator_scope(doubled):
+            inside = tf.Variable(3.0)
+        return inside.value(), inside.trainable, tf.Variable(3.0).value()
+
+    agree(program, traced=False)
+
+
+def test_batch_scatter_update():
+    def program(tf):
+        table = tf.Variable(tf.zeros([2, 3, 2]))
+        return table.batch_scatter_update(tf.IndexedSlices(tf.ones([2, 1, 2]), tf.constant([[2], [0]]))).value()
+
+    agree(program, traced=False)
+
+
+def test_moving_averages():
+    def program(tf):
+        weight, step = tf.Variable([1.0, 2.0]), tf.Variable(0)
+        averages = tf.train.ExponentialMovingAverage(0.9, step)
+
+        @tf.function
+        def update():
+            weight.assign_add([1.0, 1.0])
+            step.assign_add(20)
+            averages.apply([weight])
+
+        for _ in range(6):
+            update()
+        return averages.average(weight).value(), averages.average(step)
+
+    agree(program, traced=False)
+
+
+@pytest.mark.parametrize("name", ["", "/cpu:0", "/job:ps/task:1/device:GPU:*", "/job:a/replica:0/task:0/device:CPU:0"])
+def test_device_specs(name):
+    ours, theirs = (library.DeviceSpec.from_string(name) for library in (tf, tensorflow()))
+    assert (ours.to_string(), ours.device_index) == (theirs.to_string(), theirs.device_index)

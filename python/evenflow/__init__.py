@@ -74,7 +74,7 @@ from evenflow._composite import TypeSpec
 from evenflow._control_flow import cond, while_loop
 from evenflow._core import Tensor, convert_to_tensor, executing_eagerly
 from evenflow._counting import histogram_fixed_width, histogram_fixed_width_bins, unique, unique_with_counts
-from evenflow._device import device
+from evenflow._device import DeviceSpec, device
 from evenflow._function import function
 from evenflow._graph import (
     Graph,
@@ -113,7 +113,7 @@ from evenflow._tensor import (
     register_tensor_conversion_function,
 )
 from evenflow._tensor_array import TensorArray, TensorArraySpec
-from evenflow._variable import Variable, VariableAggregation, VariableSynchronization
+from evenflow._variable import Variable, VariableAggregation, VariableSynchronization, variable_creator_scope
 from evenflow.dtypes import (
     DType,
     as_dtype,

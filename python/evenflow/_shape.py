@@ -1,8 +1,9 @@
 """TensorShape."""
 
+import functools
 import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, overload
 
 from evenflow import _core
@@ -87,6 +88,9 @@ class TensorShape:
         if self._dims is None or other._dims is None:
             return other if self._dims is None else self
         return from_sizes(tuple(b if a is None else a for a, b in zip(self._dims, other._dims, strict=True)))
+
+    def most_specific_common_supertype(self, others: Iterable[Any]) -> "TensorShape":
+        return functools.reduce(TensorShape.most_specific_compatible_shape, others, self)
 
     def most_specific_compatible_shape(self, other: Any) -> "TensorShape":
         ours, theirs = self._dims, TensorShape(other)._dims

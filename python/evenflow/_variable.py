@@ -2,6 +2,8 @@
 
 import contextlib
 import enum
+import functools
+import inspect
 import threading
 import weakref
 from collections.abc import Callable, Iterator
@@ -33,6 +35,7 @@ class VariableAggregation(enum.Enum):
 class _Creations(threading.local):
     def __init__(self) -> None:
         self.lists: list[list[Variable]] = []
+        self.creators: list[Callable[..., Any]] = []
 
 
 _creations = _Creations()
@@ -47,6 +50,28 @@ def noting_new_variables() -> Iterator[list["Variable"]]:
         yield _creations.lists[-1]
     finally:
         _creations.lists.pop()
+
+
+@contextlib.contextmanager
+def variable_creator_scope(variable_creator: Callable[..., Any]) -> Iterator[None]:
+    """Inside the block, `tf.Variable(**kwargs)` is `variable_creator(next_creator, **kwargs)`."""
+    _creations.creators.append(variable_creator)
+    try:
+        yield
+    finally:
+        _creations.creators.pop()
+
+
+class _Creating(type):
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        create = super().__call__
+        if cls is not Variable or not _creations.creators:
+            return create(*args, **kwargs)
+        for creator in _creations.creators:
+            create = functools.partial(creator, create)
+        arguments = inspect.signature(Variable.__init__).bind(None, *args, **kwargs)
+        arguments.apply_defaults()
+        return create(**{name: value for name, value in arguments.arguments.items() if name != "self"})
 
 
 def variables_with_ids(ids: list[int]) -> tuple["Variable", ...]:
@@ -66,7 +91,7 @@ def _initial_tensor(initial_value: Any, dtype: Any) -> Tensor:
         ) from None
 
 
-class Variable(_core.VariableBase, Trackable):
+class Variable(_core.VariableBase, Trackable, metaclass=_Creating):
     """A tensor that can be assigned to. Each operation on it is atomic, and a value once read never changes.
 
     >>> count = Variable(1)
@@ -151,6 +176,8 @@ class Variable(_core.VariableBase, Trackable):
         """A hashable reference, for use in sets and as a key."""
         return Reference(self)
 
+    experimental_ref = ref
+
     def read_value(self) -> Tensor:
         """The value at this moment."""
         return convert_to_tensor(self)
@@ -234,6 +261,16 @@ class Variable(_core.VariableBase, Trackable):
     def scatter_min(self, sparse_delta: IndexedSlices, use_locking: bool = False, name: str | None = None) -> Self:
         """Lowers the rows that `sparse_delta` names to at most its values."""
         return self._scatter(ops.ResourceScatterMin, sparse_delta, name)
+
+    def batch_scatter_update(
+        self, sparse_delta: IndexedSlices, use_locking: bool = False, name: str | None = None
+    ) -> Self:
+        """As `scatter_update`, for each position of the leading axes that the indices share with the variable."""
+        indices = convert_to_tensor(sparse_delta.indices)
+        leading = ops.Cast(ops.Where(ops.OnesLike(indices))[:, :-1], indices.dtype)
+        coordinates = ops.ConcatV2([leading, ops.Reshape(indices, [-1, 1])], 1)
+        shape = ops.ConcatV2([ops.Shape(indices), [ops.Rank(indices)]], 0)
+        return self.scatter_nd_update(ops.Reshape(coordinates, shape), sparse_delta.values, name)
 
     def scatter_nd_update(self, indices: TensorLike, updates: TensorLike, name: str | None = None) -> Self:
         """Replaces the slices at `indices` with `updates`. The last of repeated indices wins."""

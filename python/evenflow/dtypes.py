@@ -168,7 +168,7 @@ def as_dtype(type_value: Any) -> DType:
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("cast", "complex"):
+    if name in ("cast", "complex", "saturate_cast"):
         import evenflow
 
         return getattr(evenflow, name)

@@ -1,6 +1,8 @@
 """The API of TensorFlow 1, and conversions between text and bytes."""
 
 import numbers
+import os
+from typing import Any
 
 import numpy as np
 
@@ -32,4 +34,19 @@ def as_str_any(value: object, encoding: str = "utf-8") -> str:
     return as_text(value, encoding) if isinstance(value, bytes) else str(value)
 
 
-__getattr__ = fallback(__name__, ("v1",))
+def path_to_str(path: Any) -> Any:
+    """A path object as a string, and anything else as it is."""
+    return os.fsdecode(path) if isinstance(path, os.PathLike) else path
+
+
+def dimension_value(dimension: int | None) -> int | None:
+    """A size from a TensorShape, which is an int or None already."""
+    return dimension
+
+
+def dimension_at_index(shape: Any, index: int) -> int | None:
+    """`shape[index]`, or None if the rank is unknown."""
+    return shape[index] if shape.rank is not None else None
+
+
+__getattr__ = fallback(__name__, ("v1", "v2"))

@@ -30,6 +30,13 @@ def tensor_float_32_execution_enabled() -> bool:
     return False
 
 
+def get_device_details(device: PhysicalDevice) -> dict[str, str]:
+    """What is known of a GPU. Nothing is reported of the CPU."""
+    if device not in list_physical_devices():
+        raise ValueError(f"Unrecognized device: {device!r}")
+    return {}
+
+
 def set_memory_growth(device: PhysicalDevice, enable: bool) -> None:
     """A setting of GPUs, so it raises for the one device that there is."""
     kind = "Cannot set memory growth on non-GPU" if device in list_physical_devices() else "Unrecognized device:"

@@ -15,6 +15,7 @@ _DEFERRED = {
     "checkpoints_iterator": "train._state.checkpoints_iterator",
     "get_checkpoint_state": "train._state.get_checkpoint_state",
     "latest_checkpoint": "train._state.latest_checkpoint",
+    "ExponentialMovingAverage": "train._averages.ExponentialMovingAverage",
     "CheckpointView": "train._views.CheckpointView",
     "TrackableView": "train._views.TrackableView",
 }
