@@ -7,6 +7,7 @@
 #include "graph/replay.h"
 #include "graph/survey.h"
 #include "plan/flatten.h"
+#include "plan/observer.h"
 
 namespace ef {
 
@@ -136,8 +137,9 @@ void Plan::call(Inputs arguments, bool donated, Tensors& values) const {
     auto& argument = *const_cast<Tensor*>(arguments[i]);
     if (parameter_slots_[i] != kNowhere) slots[parameter_slots_[i]] = donated ? std::move(argument) : argument;
   }
+  StepObserver* observer = step_observer.load(std::memory_order_relaxed);
   for (const Step& step : steps_) {
-    run(step, slots.data());
+    observer ? observer->observe(*step.op, step.name, [&] { run(step, slots.data()); }) : run(step, slots.data());
     if (takes_long_) check_interrupt();
   }
   values.clear();
