@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
-project(evenflow LANGUAGES CXX)
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(evenflow VERSION ${version} LANGUAGES CXX)
 
 option(EVENFLOW_PYTHON "Build the Python extension" ON)
 set(EVENFLOW_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
@@ -23,6 +25,8 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(simdjson REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
@@ -49,6 +53,8 @@ endif()
 
 file(GLOB protos CONFIGURE_DEPENDS proto/evenflow/*.proto)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
+file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cc)
+list(REMOVE_ITEM sources ${command_sources})
 # The files whose loops must vectorise.
 file(GLOB loop_sources CONFIGURE_DEPENDS src/loops/*.cc src/ops/defs/solve.cc)
 
@@ -75,6 +81,18 @@ set_source_files_properties(${loop_sources} PROPERTIES COMPILE_OPTIONS ${loop_op
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set_property(SOURCE src/loops/eigenvalues.cc src/loops/qr_iteration.cc src/loops/singular_values.cc APPEND
                PROPERTY COMPILE_OPTIONS -fcx-fortran-rules -fno-wrapv -fstrict-aliasing)
+endif()
+
+# It has its own copy of the runtime: behind a shared library, every eager op would pay for calls across it.
+add_executable(command ${command_sources})
+target_link_libraries(command PRIVATE evenflow CLI11::CLI11 simdjson::simdjson)
+target_include_directories(command SYSTEM PRIVATE ${CMAKE_BINARY_DIR}/proto)
+set_source_files_properties(src/cli/main.cc PROPERTIES COMPILE_DEFINITIONS EVENFLOW_VERSION="${PROJECT_VERSION}")
+set_target_properties(command PROPERTIES OUTPUT_NAME evenflow RUNTIME_OUTPUT_DIRECTORY bin)
+if(SKBUILD)
+  install(TARGETS command DESTINATION ${SKBUILD_SCRIPTS_DIR})
+else()
+  install(TARGETS command)
 endif()
 
 if(EVENFLOW_PYTHON)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from op_table import covers
 from oracle import assert_close
-from v1_graphs import from_text, old_graph, ours, runs_agree, session_for
+from v1_graphs import from_text, node, old_graph, ours, runs_agree, session_for
 
 ROWS = np.random.default_rng(0).normal(size=(4, 3)).astype(np.float32)
 
@@ -136,12 +136,6 @@ def test_a_loop_imported_twice_or_into_a_function():
             tape.watch(x)
             y = function(x)
         assert_close([y, tape.gradient(y, x)], np.array([ROWS[0] ** 16, 16 * ROWS[0] ** 15]))
-
-
-def node(name, op, *inputs, **attrs):
-    listed = "".join(f'input: "{each}" ' for each in inputs)
-    values = "".join(f'attr {{ key: "{key}" value {{ {value} }} }} ' for key, value in attrs.items())
-    return f'node {{ name: "{name}" op: "{op}" {listed} {values}}}\n'
 
 
 def loop(name, start, body="Identity"):

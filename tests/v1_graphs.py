@@ -29,6 +29,13 @@ def from_text(text):
     return text_format.Parse(text, tf.compat.v1.GraphDef())
 
 
+def node(name, op, *inputs, **attrs):
+    """A NodeDef as text."""
+    listed = "".join(f'input: "{each}" ' for each in inputs)
+    values = "".join(f'attr {{ key: "{key}" value {{ {value} }} }} ' for key, value in attrs.items())
+    return f'node {{ name: "{name}" op: "{op}" {listed} {values}}}\n'
+
+
 def session_for(graph_def, **options):
     with tf.Graph().as_default() as graph:
         tf.compat.v1.import_graph_def(graph_def, **{"name": "", **options})

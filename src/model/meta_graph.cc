@@ -20,7 +20,7 @@ struct Step {
 };
 
 int32_t node_named(const Graph& graph, const std::string& name) {
-  std::optional<int32_t> node = graph.find(name.substr(0, name.find(':')));
+  std::optional<int32_t> node = graph.find(std::string(node_of(name)));
   if (!node) invalid("'{}' is not in the graph", name);
   return *node;
 }
@@ -44,7 +44,7 @@ Step restoring(const Graph& graph, const proto::MetaGraphDef& meta, const std::s
 }
 
 std::string init_op(const proto::MetaGraphDef& meta) {
-  if (auto found = meta.signature_def().find(std::string(kInitSignature)); found != meta.signature_def().end()) {
+  if (auto found = meta.signature_def().find("__saved_model_init_op"); found != meta.signature_def().end()) {
     for (const auto& [key, info] : found->second.outputs()) return info.name();
   }
   for (const char* name : {"saved_model_main_op", "legacy_init_op"}) {

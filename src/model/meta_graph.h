@@ -6,8 +6,11 @@
 
 namespace ef {
 
-inline constexpr std::string_view kInitSignature = "__saved_model_init_op";
-
+// The node of "node:1" or "^node".
+inline std::string_view node_of(std::string_view input) {
+  input.remove_prefix(input.starts_with('^'));
+  return input.substr(0, input.find(':'));
+}
 // A tensor, as "node:0" or "node".
 Edge tensor_named(const Graph& graph, const std::string& name);
 

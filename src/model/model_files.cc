@@ -78,7 +78,13 @@ std::string why_no_model(const fs::path& path) try {
     return format("It is a folder of {} ({}). Name one of them", numbered ? "numbered versions" : "models", inner);
   if (is_file(path / "config.json") && is_file(path / "model.weights.h5")) return "It holds an unpacked Keras model";
   if (is_file(path / "tfhub_module.pb")) return "It holds a TensorFlow Hub module in the first format";
-  return is_file(path / "checkpoint") ? "It holds checkpoints, which are only weights" : "The folder has neither file";
+  if (is_file(path / "checkpoint")) return "It holds checkpoints, which are only weights";
+  for (const fs::path& entry : sorted_entries(path)) {
+    for (const char* other : {".pb", ".pbtxt", ".h5", ".keras", ".tflite"}) {
+      if (entry.extension() == other) return format("The folder holds {} instead", entry.filename().native());
+    }
+  }
+  return "The folder has neither file";
 } catch (const Error& error) {
   return error.message;
 }
