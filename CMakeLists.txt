@@ -56,7 +56,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cc)
 list(REMOVE_ITEM sources ${command_sources})
 # The files whose loops must vectorise.
-file(GLOB loop_sources CONFIGURE_DEPENDS src/loops/*.cc src/ops/defs/solve.cc)
+file(GLOB loop_sources CONFIGURE_DEPENDS src/loops/*.cc src/ops/defs/fractional_pool.cc src/ops/defs/solve.cc)
 
 foreach(proto ${protos})
   cmake_path(GET proto STEM name)

@@ -26,3 +26,14 @@ test_to_sparse = op_table("RaggedTensorToSparse", None, dtypes=MOVED, large=BIG,
     "no values":  ([longs([0, 0, 0])], rand(0)),
     "bad splits": ([longs([0, 3, 2])], rand(2), invalid("must not decrease")),
 })
+test_fill = op_table("RaggedFillEmptyRows", None, dtypes=MOVED,
+                     large=(longs(range(0, 120_000, 2)), rand(60_000), longs(120_000), rand()), cases={
+    "gaps":     (longs([1, 1, 3]), rand(3), longs(5), rand()),
+    "past end": (longs([5]), rand(1), longs(5), rand(), invalid("not in [0, 5)")),
+})
+test_ragged_fill_grad, test_sparse_fill_grad = (
+    op_table(f"{kind}FillEmptyRowsGrad", None, dtypes=["float32", "float64"],
+             large=(longs(range(0, 120_000, 2)), rand(120_000)), cases={
+        "gaps":     (longs([1, 2, 4]), rand(6)),
+        "past end": (longs([6]), rand(6), invalid("not in [0, 6)")),
+    }) for kind in ("Ragged", "Sparse"))

@@ -97,3 +97,37 @@ test_ragged_bincount = op_table("RaggedBincount", None, dtypes=NUMBERS, gradient
     "binary":     (splits(2, 9), picks(3, 9), 3, rand(0), {"binary_output": True}),
     "bad splits": (longs([0, 3]), ints([1]), 2, rand(0), invalid("ends with 3")),
 })
+# fmt: on
+
+
+def sparse_counts(op, small, large, count):
+    plain = {"binary_output": False}
+    cases = {
+        "counts": (*small, rand(0), plain | {"minlength": 9}),
+        "weights": (*small, rand(*count), plain | {"maxlength": 3}),
+        "binary": (*small, rand(0), {"binary_output": True}),
+    }
+    if op == "Dense":
+        cases["vector"] = ([4, 1, 4], rand(0), plain)
+        cases["negative"] = ([-1], rand(0), plain, invalid("non-negative"))
+    options = {"dtypes": NUMBERS, "gradient": False, "large": (*large, rand(0), plain)}
+    return op_table(f"{op}CountSparseOutput", None, cases=cases, **options)
+
+
+IDS = picks(50, 60_000)
+test_dense_counts = sparse_counts("Dense", [picks(5, 3, 4)], [picks(50, 5000, 12)], (3, 4))
+test_sparse_counts = sparse_counts("Sparse", [A[0], picks(5, 6), A[2]], [BIG[0], IDS, BIG[2]], (6,))
+test_ragged_counts = sparse_counts("Ragged", [splits(4, 9), picks(5, 9)], [splits(5000, 60_000), IDS], (9,))
+
+
+def segment_gradient(op):
+    cases = {
+        "rows": (rand(3, 2), [4, 0, 4, 1], [0, 0, 2, 2], 6),
+        "past end": (rand(1, 2), [6], [0], 6, invalid("6", oracle=False)),
+    }
+    large = (rand(1000, 32), picks(5000, 10_000), np.arange(10_000, dtype=np.int32) // 10, 5000)
+    return op_table(f"SparseSegment{op}", None, dtypes=["float32", "float64"], large=large, cases=cases)
+
+
+test_sum_grad, test_mean_grad, test_root_grad = (segment_gradient(f"{op}Grad") for op in ("Sum", "Mean", "SqrtN"))
+test_sum_rows, test_mean_rows, test_root_rows = (segment_gradient(f"{op}GradV2") for op in ("Sum", "Mean", "SqrtN"))

@@ -101,5 +101,46 @@ struct RaggedTensorToSparse final : Op {
 };
 EF_OP(RaggedTensorToSparse);
 
+// Row ids are the coordinates of a sparse vector.
+struct RaggedFillEmptyRows final : Composition {
+  TypeAttr T{this, "T", kPlain | kString};
+  Input ids{this, "value_rowids", DType::Int64}, values{this, "values", T}, nrows{this, "nrows", DType::Int64};
+  Input default_value{this, "default_value", T};
+  Output filled[2] = {{this, "output_value_rowids", DType::Int64}, {this, "output_values", T}};
+  Output was_empty{this, "empty_row_indicator", DType::Bool}, moved_to{this, "reverse_index_map", DType::Int64};
+
+  void contract(Contract& c) const override {
+    c.require_scalar(nrows);
+    for (const Output& output : filled) c.set(output, {kUnknown});
+    c.set(was_empty, {kUnknown});
+    c.set(moved_to, c.require(values, c.with_rank(ids, 1)));
+  }
+  void expand(Expansion& e) const override {
+    e.results = emit_all(op_for<"SparseFillEmptyRows">(),
+                         {reshape(e[ids], int_vector({-1, 1})), e[values], flattened(e[nrows]), e[default_value]});
+    e.results[0] = flattened(e.results[0]);
+  }
+};
+EF_OP(RaggedFillEmptyRows);
+
+struct FillEmptyRowsGrad final : Composition {
+  TypeAttr T{this, "T", kNumeric};
+  Input moved_to{this, "reverse_index_map", DType::Int64}, grad_values{this, "grad_values", T};
+  Output d_values{this, "d_values", T}, d_default_value{this, "d_default_value", T};
+
+  void contract(Contract& c) const override {
+    c.with_rank(grad_values, 1);
+    c.set(d_values, c.with_rank(moved_to, 1));
+    c.set(d_default_value, {});
+  }
+  void expand(Expansion& e) const override {
+    Value own = rows_at(e[grad_values], e[moved_to]), places = reshape(e[moved_to], int_vector({-1, 1}));
+    Value rest = emit<"TensorScatterUpdate">({e[grad_values], places, zeros_like(own)});
+    e.results = {own, emit<"Sum">({rest, int_scalar(0)})};
+  }
+};
+EF_OP_AS(RaggedFillEmptyRowsGrad, FillEmptyRowsGrad);
+EF_OP_AS(SparseFillEmptyRowsGrad, FillEmptyRowsGrad);
+
 }  // namespace
 }  // namespace ef

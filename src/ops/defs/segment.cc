@@ -7,6 +7,7 @@
 
 #include "core/scalar.h"
 #include "loops/reduce.h"
+#include "ops/defs/composition.h"
 #include "ops/defs/indexing.h"
 #include "ops/defs/positions.h"
 #include "ops/defs/product_of_others.h"
@@ -249,6 +250,48 @@ EF_OP_AS(SparseSegmentSqrtN, SparseSegment(Fold::SqrtN, false));
 EF_OP_AS(SparseSegmentSumWithNumSegments, SparseSegment(Fold::Sum, true));
 EF_OP_AS(SparseSegmentMeanWithNumSegments, SparseSegment(Fold::Mean, true));
 EF_OP_AS(SparseSegmentSqrtNWithNumSegments, SparseSegment(Fold::SqrtN, true));
+
+// That gradient as TensorFlow's graphs have it. Version 2 gives only the rows that were used, and says which.
+struct SparseSegmentGrad final : Composition {
+  SparseSegmentGrad(Fold fold, int version)
+      : fold(fold), rows(this, version == 1 ? "output_dim0" : "dense_output_dim0", DType::Int32) {
+    if (version == 2) used.emplace(this, "sorted_unique_indices", Tidx);
+  }
+
+  Fold fold;
+  TypeAttr T{this, "T", kFloat}, Tidx{this, "Tidx", kIndex, DType::Int32};
+  TypeAttr Tsegmentids{this, "Tsegmentids", kIndex, DType::Int32};
+  Input grad{this, "grad", T}, indices{this, "indices", Tidx}, ids{this, "segment_ids", Tsegmentids}, rows;
+  Output output{this, "output", T};
+  std::optional<Output> used;
+
+  void contract(Contract& c) const override {
+    c.require_rank_at_least(grad, c[grad], 1);
+    c.require(ids, c.with_rank(indices, 1));
+    std::optional<int64_t> count = c.scalar_int(rows);
+    if (count.value_or(0) < 0) c.fail(rows, "is {}, but must be >= 0", *count);
+    c.set(output, c[grad].with(0, used ? kUnknown : count.value_or(kUnknown)));
+    if (used) c.set(*used, {kUnknown});
+  }
+  void expand(Expansion& e) const override {
+    Value parts = SegmentGradient(e[ids], e[grad], false).of_sum(fold, e[grad]);
+    Value places = reshape(cast(e[indices], DType::Int64), int_vector({-1, 1}));
+    Value count = flattened(cast(e[rows], DType::Int64));
+    if (!used) {
+      e.results = {emit<"ScatterNd">({places, parts, concat({count, slice_from(shape_of(parts, DType::Int64), 1)})})};
+      return;
+    }
+    Values groups = emit_all(op_for<"_GroupEntries">(), {places, count, count, int_vector({})});
+    e.results = {emit<"UnsortedSegmentSum">({parts, groups[1], size_along(groups[0], 0)}),
+                 cast(flattened(groups[0]), e[Tidx])};
+  }
+};
+EF_OP_AS(SparseSegmentSumGrad, SparseSegmentGrad(Fold::Sum, 1));
+EF_OP_AS(SparseSegmentMeanGrad, SparseSegmentGrad(Fold::Mean, 1));
+EF_OP_AS(SparseSegmentSqrtNGrad, SparseSegmentGrad(Fold::SqrtN, 1));
+EF_OP_AS(SparseSegmentSumGradV2, SparseSegmentGrad(Fold::Sum, 2));
+EF_OP_AS(SparseSegmentMeanGradV2, SparseSegmentGrad(Fold::Mean, 2));
+EF_OP_AS(SparseSegmentSqrtNGradV2, SparseSegmentGrad(Fold::SqrtN, 2));
 
 }  // namespace
 }  // namespace ef
