@@ -86,7 +86,6 @@ nb::list to_list(const AttrValue& value, Convert convert) {
   return items;
 }
 
-nb::object to_bytes(std::string_view text) { return nb::bytes(text.data(), text.size()); }
 nb::object to_closure(const FunctionPtr& function) { return nb::cast(Closure{function}); }
 nb::object to_shape(const Dims& dims) { return imported<"evenflow._shape", "from_sizes">()(to_tuple(dims)); }
 

@@ -16,8 +16,7 @@ nb::list contents(const io::CheckpointReader& self) {
   nb::list tensors;
   for (const auto& [key, entry] : self.index.entries) {
     if (key[0] == '\0') continue;  // a slice of another
-    tensors.append(nb::make_tuple(nb::bytes(key.data(), key.size()), static_cast<int>(entry.dtype()),
-                                  to_tuple(io::decode(entry.shape()))));
+    tensors.append(nb::make_tuple(to_bytes(key), static_cast<int>(entry.dtype()), to_tuple(io::decode(entry.shape()))));
   }
   return tensors;
 }

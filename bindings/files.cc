@@ -9,8 +9,6 @@
 namespace ef::python {
 namespace {
 
-nb::bytes to_bytes(std::string_view text) { return nb::bytes(text.data(), text.size()); }
-
 nb::list to_list(const std::vector<std::string>& texts) {
   nb::list list;
   for (const std::string& text : texts) list.append(to_bytes(text));

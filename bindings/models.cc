@@ -1,4 +1,4 @@
-// Loading GraphDefs and SavedModels.
+// Loading TensorFlow 2 SavedModels.
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -6,7 +6,6 @@
 
 #include "attrs.h"
 #include "convert.h"
-#include "graph_handle.h"
 #include "model/saved_model.h"
 
 namespace ef::python {
@@ -16,30 +15,22 @@ struct ModelHandle {
   Ref<SavedModel> model;
 };
 
-// Each is (kind, identifier, children, value).
-nb::list objects_of(const ModelHandle& self) {
-  constexpr const char* kKinds[] = {"container", "variable", "constant", "signature", "unsupported"};
-  nb::list objects;
-  for (const SavedObject& object : self.model->objects) {
-    objects.append(nb::make_tuple(kKinds[static_cast<int>(object.kind)], object.identifier, object.children,
-                                  object.value ? wrap(object.value) : nb::none()));
-  }
-  return objects;
+nb::list values_of(const ModelHandle& self) {
+  nb::list values;
+  for (const SavedObject& object : self.model->objects) values.append(object.value ? wrap(object.value) : nb::none());
+  return values;
 }
 
-nb::dict specs_by_name(const Strings& names, const Tensors& descriptions) {
-  nb::dict specs;
-  for (int64_t i = 0; const Tensor& description : descriptions) {
-    specs[names[i++].c_str()] = nb::make_tuple(to_tuple(description.dims()), from_dtype(description.dtype()));
-  }
-  return specs;
+Tensors described_by(nb::handle specs) {
+  Tensors tensors;
+  for (nb::handle spec : specs)
+    tensors.push_back(Tensor::abstract(to_dtype(spec.attr("dtype")), to_dims(spec.attr("shape"))));
+  return tensors;
 }
 
-nb::tuple signature_of(const ModelHandle& self, int object) {
-  Signature signature = self.model->signature(object);
-  return nb::make_tuple(
-      Closure{signature.function, signature.captures}, specs_by_name(signature.input_names, signature.inputs),
-      specs_by_name(signature.output_names, signature.outputs), signature.positional, signature.variables);
+Closure bind(const ModelHandle& self, const std::string& name, nb::handle inputs, nb::handle outputs) {
+  Signature bound = self.model->bind(name, described_by(inputs), described_by(outputs));
+  return {bound.function, bound.captures};
 }
 
 }  // namespace
@@ -48,16 +39,21 @@ void bind_models(nb::module_& module) {
   nb::class_<ModelHandle>(module, "SavedModel")
       .def(
           "__init__",
-          [](ModelHandle* self, const nb::bytes& folder, const std::optional<Strings>& tags) {
+          [](ModelHandle* self, const nb::bytes& folder, const std::optional<Strings>& tags, bool partial, bool skip) {
             std::string path(text_of(folder));
             Running running;
             before_long_work();
-            new (self) ModelHandle{make<SavedModel>(path, tags)};
+            Restoring restoring = skip ? Restoring::Nothing : partial ? Restoring::WhatIsThere : Restoring::All;
+            new (self) ModelHandle{make<SavedModel>(path, tags, restoring)};
           },
-          nb::arg(), nb::arg().none())
-      .def_prop_ro("tensorflow_version", [](const ModelHandle& self) { return self.model->tensorflow_version; })
-      .def("objects", objects_of)
-      .def("signature", signature_of);
+          nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
+      .def("versions",
+           [](const ModelHandle& self) {
+             return std::pair(self.model->tensorflow_version, self.model->tensorflow_git_version);
+           })
+      .def("object_graph", [](const ModelHandle& self) { return to_bytes(self.model->object_graph()); })
+      .def("values", values_of)
+      .def("bind", bind);
 }
 
 }  // namespace ef::python

@@ -26,6 +26,7 @@ NB_MODULE(_core, module) {
   bind_checkpoints(module);
   bind_callbacks(module);
   bind_models(module);
+  bind_exports(module);
   bind_data(module);
   module.def("thread_count", ef::thread_count);
   bind_sessions(module);

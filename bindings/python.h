@@ -84,6 +84,7 @@ nb::handle imported() {
 std::string brief(nb::handle object);
 // The bytes of a bytes object, or of a str in UTF-8.
 std::string_view text_of(nb::handle object);
+inline nb::bytes to_bytes(std::string_view text) { return nb::bytes(text.data(), text.size()); }
 inline bool is_text(nb::handle object) { return PyUnicode_Check(object.ptr()) || PyBytes_Check(object.ptr()); }
 
 // Keeps a Python object alive, and may be dropped on any thread.
@@ -105,6 +106,7 @@ void bind_tapes(nb::module_& module);
 void bind_functions(nb::module_& module);
 void bind_checkpoints(nb::module_& module);
 void bind_callbacks(nb::module_& module);
+void bind_exports(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_data(nb::module_& module);
 void bind_sessions(nb::module_& module);

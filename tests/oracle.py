@@ -1,8 +1,13 @@
 """Comparing evenflow with the real TensorFlow, which lives beside it in the test process."""
 
+import contextlib
 import functools
+import os
+import resource
+import signal
 import subprocess
 import sys
+import time
 
 import evenflow
 import numpy as np
@@ -51,3 +56,27 @@ def run_python(*arguments, **options):
     return subprocess.run(
         [sys.executable, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options
     )
+
+
+def killed_after(seconds, work):
+    """Runs `work`, which never ends, in a forked child, and kills that."""
+    child = os.fork()
+    if child == 0:
+        try:
+            work()
+        finally:
+            os._exit(1)
+    time.sleep(seconds)
+    os.kill(child, signal.SIGKILL)
+    assert os.waitpid(child, 0)[1] == signal.SIGKILL
+
+
+@contextlib.contextmanager
+def files_limited_to(size):
+    """Inside the block, writing past `size` bytes fails as on a full disk."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)

@@ -4,14 +4,12 @@ import collections
 import copy
 import os
 import pickle
-import resource
-import signal
 import time
 
 import evenflow as tf
 import numpy as np
 import pytest
-from oracle import tensorflow
+from oracle import files_limited_to, killed_after, tensorflow
 
 Pair = collections.namedtuple("Pair", "left right")
 BOTH_WAYS = pytest.mark.parametrize("order", [1, -1], ids=["to TensorFlow", "from TensorFlow"])
@@ -233,16 +231,6 @@ def test_some_old_checkpoints_are_preserved(tmp_path, monkeypatch):
     assert list(tf.train.checkpoints_iterator(tmp_path, timeout=0)) == manager.checkpoints
 
 
-def forked(work):
-    child = os.fork()
-    if child == 0:
-        try:
-            work()
-        finally:
-            os._exit(1)
-    return child
-
-
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("same_prefix", [True, False])
 def test_a_killed_save_leaves_a_good_checkpoint(tmp_path, same_prefix):
@@ -256,10 +244,7 @@ def test_a_killed_save_leaves_a_good_checkpoint(tmp_path, same_prefix):
             manager.save(0 if same_prefix else None)
 
     for delay in np.linspace(0.002, 0.04, 40):
-        child = forked(save_for_ever)
-        time.sleep(delay)
-        os.kill(child, signal.SIGKILL)
-        assert os.waitpid(child, 0)[1] == signal.SIGKILL
+        killed_after(delay, save_for_ever)
         manager = tf.train.CheckpointManager(checkpoint, tmp_path, 1)
         checkpoint.restore(manager.latest_checkpoint).assert_consumed()
         theirs = tensorflow().train.load_variable(str(tmp_path), "a/.ATTRIBUTES/VARIABLE_VALUE")
@@ -273,12 +258,7 @@ def test_a_full_disk_changes_nothing(tmp_path, number):
     manager.save()
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     checkpoint.a.assign(checkpoint.a + 1)
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
-    try:
-        with pytest.raises(tf.errors.ResourceExhaustedError, match="ckpt-"):
-            manager.save(number)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    with files_limited_to(20_000), pytest.raises(tf.errors.ResourceExhaustedError, match="ckpt-"):
+        manager.save(number)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
     assert (int(checkpoint.save_counter), manager.checkpoints) == (1, [f"{tmp_path}/ckpt-1"])

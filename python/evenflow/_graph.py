@@ -1,6 +1,7 @@
 """Graphs and their operations."""
 
 import contextlib
+import importlib
 import re
 import threading
 import weakref
@@ -10,6 +11,7 @@ from typing import Any
 from evenflow import _core, dtypes
 from evenflow._core import SymbolicTensor, Tensor
 from evenflow._device import device
+from evenflow._namespace import lacks
 
 READ_ONLY_RESOURCE_INPUTS = "_read_only_resource_inputs"
 
@@ -177,6 +179,16 @@ class Graph:
 
     def get_name_scope(self) -> str:
         return self._native.scope.removesuffix("/")
+
+    def as_graph_def(self, from_version: None = None, add_shapes: bool = False) -> Any:
+        """The graph as a GraphDef message. With `add_shapes`, each node notes the shapes of its outputs."""
+        if from_version is not None:
+            lacks("the `from_version` of as_graph_def")
+        serialized = _core.Exporter(False).finish(self._native)
+        message = importlib.import_module("evenflow._protos").GraphDef.FromString(serialized)
+        for node in () if add_shapes else message.node:
+            node.attr.pop("_output_shapes", None)
+        return message
 
     def get_operations(self) -> list[Operation]:
         return [self._operation(index) for index in self._native.order()]

@@ -67,6 +67,11 @@ class Trackable:
         """Takes back what `_serialize_to_tensors` gave."""
         raise NotImplementedError(f"{type(self).__name__} saves tensors, but does not define _restore_from_tensors")
 
+    @property
+    def _state_is_traceable(self) -> bool:
+        """Whether ops alone take the state back, so that loading a SavedModel can."""
+        return type(self)._restore_from_tensors is not Trackable._restore_from_tensors
+
     def _state_to_put_back(self) -> dict[str, Any]:
         """What undoes `_restore_from_tensors`, if a later part of the same restore fails."""
         return self._serialize_to_tensors()
@@ -100,6 +105,17 @@ class AutoTrackable(Trackable):
     def __delattr__(self, name: str) -> None:
         self._delete_tracking(name)
         super().__delattr__(name)
+
+    def _trackable_children(self, save_type: str = "checkpoint", **kwargs: Any) -> dict[str, Any]:
+        functions = {}
+        if save_type != "checkpoint":
+            owners = [self, *type(self).__mro__]
+            names = sorted({name for owner in owners for name, each in vars(owner).items() if is_function(each)})
+            functions = {name: each for name in names if is_function(each := getattr(self, name))}
+        for function in functions.values():  # the first trace may make variables, which are children too
+            if getattr(function, "input_signature", None) is not None and hasattr(function, "python_function"):
+                function.get_concrete_function()
+        return super()._trackable_children(save_type, **kwargs) | functions
 
 
 def no_automatic_dependency_tracking(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -137,6 +153,14 @@ class TrackableResource(Trackable):
 
     def _destroy_resource(self) -> Any:
         """Saved for TensorFlow to call. Here a resource goes with its last handle."""
+
+    def _trackable_children(self, save_type: str = "checkpoint", **kwargs: Any) -> dict[str, Any]:
+        from evenflow._function import function
+
+        names = () if save_type == "checkpoint" else ("_create_resource", "_initialize", "_destroy_resource")
+        methods = {name: getattr(self, name) for name in names}
+        traced = {name: each if is_function(each) else function(each, ()) for name, each in methods.items()}
+        return super()._trackable_children(save_type, **kwargs) | traced
 
     @property
     def resource_handle(self) -> Tensor:

@@ -16,7 +16,7 @@ from evenflow._session import Session
 from evenflow._spec import TensorSpec
 from evenflow._trackable import AutoTrackable
 from evenflow._variable import Variable
-from evenflow.saved_model._load import _Parameters
+from evenflow.saved_model._structures import flat_parameters
 
 
 class _State:
@@ -64,7 +64,7 @@ class WrappedFunction(ConcreteFunction):
             for name, value in arguments.items()
         }
         outputs = nest.map_structure(lambda leaf: None if isinstance(leaf, Operation) else leaf, fetches)
-        super().__init__(closure, _Parameters.of(list(specs), positional), specs, outputs)
+        super().__init__(closure, flat_parameters(specs, positional), specs, outputs)
         self.graph, self.prune, self._kept = state.session.graph, state.prune, state
 
     @property

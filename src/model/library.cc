@@ -79,6 +79,7 @@ FunctionPtr Library::import(const proto::FunctionDef& definition) {
     }
     graph->results.push_back(edge);
   }
+  if (amend) amend(definition, *graph);
   int64_t size = inlined_size(*graph, 0);
   Values captures;
   FunctionPtr function = make_function(graph, captures);

@@ -1,6 +1,7 @@
 // The functions of a GraphDef, each imported when it is first needed, and what else all of one file's graphs share.
 #pragma once
 
+#include <functional>
 #include <unordered_map>
 
 #include "io/protos.h"
@@ -28,10 +29,14 @@ class Library {
   // These raise once a file asks for more than any real model does.
   void spend(int64_t nodes_and_tensors);
   int64_t inlined_size(const Graph& graph, int32_t first_node) const;
+  Tensor decode(const proto::TensorProto& tensor);
 
   Confinement& confinement() const { return *confinement_; }
 
   int producer = INT32_MAX;  // the version of TensorFlow's graphs that wrote the file
+
+  // If set, it may change each function before that is finished.
+  std::function<void(const proto::FunctionDef&, Graph&)> amend;
 
  private:
   struct Entry {
@@ -42,7 +47,6 @@ class Library {
 
   FunctionPtr import(const proto::FunctionDef& definition);
   AttrValue decode(const AttrDef& attr, const proto::AttrValue& value);
-  Tensor decode(const proto::TensorProto& tensor);
 
   std::unordered_map<std::string, Entry> entries_;
   std::unordered_map<const Function*, int64_t> sizes_;

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <map>
-
-#include "evenflow/saved_model.pb.h"
-#include "io/checkpoint.h"
-#include "io/protos.h"
+#include "model/saved_functions.h"
 
 namespace ef {
 
-// The checkpoint key of each saved variable, by object. Objects match when the same names lead to them from the root.
-std::map<int, std::string> variable_keys(const proto::SavedObjectGraph& saved, io::CheckpointReader& checkpoint);
+// Gives a model's variables and resources their state. An object matches the one in the checkpoint that the same names
+// lead to from the root. Unless `partial`, it is an error if a variable has no match.
+void restore(const proto::SavedObjectGraph& saved, const std::vector<SavedObject>& objects, SavedFunctions& functions,
+             const std::string& prefix, bool partial);
 
 }  // namespace ef

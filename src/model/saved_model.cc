@@ -1,11 +1,9 @@
 #include "model/saved_model.h"
 
 #include <algorithm>
+#include <filesystem>
 
-#include "evenflow/saved_model.pb.h"
-#include "graph/control.h"
-#include "io/checkpoint.h"
-#include "model/library.h"
+#include "io/paths.h"
 #include "model/model_files.h"
 #include "model/restore.h"
 
@@ -23,11 +21,24 @@ Constants constants_in(const proto::GraphDef& graph) {
   return constants;
 }
 
-SavedObject decode(const proto::SavedObject& saved, const Constants& constants) {
+Tensor asset_path(const proto::MetaGraphDef& graph, int index, const std::string& folder) {
+  if (index < 0 || index >= graph.asset_file_def_size()) invalid("the asset {} is missing", index);
+  std::filesystem::path name = graph.asset_file_def(index).filename();
+  if (name.is_absolute() || std::ranges::count(name, "..") > 0)
+    invalid("the asset '{}' is outside the model", name.native());
+  std::error_code error;
+  return Tensor::scalar((std::filesystem::absolute(io::local_path(folder), error) / "assets" / name).native());
+}
+
+SavedObject decode(const proto::SavedObject& saved, const proto::MetaGraphDef& graph, const Constants& constants,
+                   Library& library, const std::string& folder) {
   using Kind = SavedObject::Kind;
   switch (saved.kind_case()) {
     case proto::SavedObject::kUserObject: return {Kind::Container, saved.user_object().identifier()};
     case proto::SavedObject::kBareConcreteFunction: return {Kind::Signature};
+    case proto::SavedObject::kResource: return {Kind::Resource};
+    case proto::SavedObject::kAsset:
+      return {Kind::Asset, "", {}, asset_path(graph, saved.asset().asset_file_def_index(), folder)};
     case proto::SavedObject::kVariable: {
       const auto& variable = saved.variable();
       auto state = make<VariableState>(variable.name(), io::decode(variable.dtype()), io::decode(variable.shape()),
@@ -37,110 +48,90 @@ SavedObject decode(const proto::SavedObject& saved, const Constants& constants) 
     case proto::SavedObject::kConstant: {
       auto constant = constants.find(saved.constant().operation());
       if (constant == constants.end()) invalid("the constant '{}' is not in the graph", saved.constant().operation());
-      return {Kind::Constant, "", {}, io::decode(*constant->second)};
+      return {Kind::Constant, "", {}, library.decode(*constant->second)};
     }
-    case proto::SavedObject::kFunction: return {Kind::Unsupported, "restored functions other than signatures"};
-    case proto::SavedObject::kAsset: return {Kind::Unsupported, "assets"};
-    default: return {Kind::Unsupported, "restored resources, such as lookup tables"};
+    default: return {};
   }
 }
 
-// The tensors of a nest, in TensorFlow's order, with the key that each is under.
-void flatten(const proto::StructuredValue& nest, const std::string& key, Tensors& tensors, Strings& keys) {
-  if (nest.has_tensor_spec_value()) {
-    const auto& spec = nest.tensor_spec_value();
-    tensors.push_back(Tensor::abstract(io::decode(spec.dtype()), io::decode(spec.shape())));
-    keys.push_back(key);
+std::vector<SavedObject> objects_in(const proto::MetaGraphDef& graph, Library& library, const std::string& folder) {
+  std::vector<SavedObject> objects;
+  Constants constants = constants_in(graph.graph_def());
+  const auto& nodes = graph.object_graph_def().nodes();
+  auto checked = [&](int number, const std::string& name) {
+    if (number < 0 || number >= nodes.size()) invalid("the object '{}' is missing", name);
+    return number;
+  };
+  for (const proto::SavedObject& saved : nodes) {
+    SavedObject& object = objects.emplace_back(decode(saved, graph, constants, library, folder));
+    if (object.value) object.value.identify();  // so that functions capture it, and a later save knows its owner
+    for (const auto& child : saved.children())
+      object.children.emplace_back(child.local_name(), checked(child.node_id(), child.local_name()));
+    for (const auto& slot : saved.slot_variables()) {
+      for (int number : {slot.original_variable_node_id(), slot.slot_variable_node_id()})
+        checked(number, slot.slot_name());
+    }
   }
-  for (const auto* sequence : {&nest.list_value(), &nest.tuple_value()}) {
-    for (const auto& item : sequence->values()) flatten(item, key, tensors, keys);
-  }
-  std::map<std::string, const proto::StructuredValue*> sorted;
-  for (const auto& [name, item] : nest.dict_value().fields()) sorted[name] = &item;
-  for (const auto& [name, item] : sorted) flatten(*item, name, tensors, keys);
+  return objects;
 }
 
 }  // namespace
 
 struct SavedModel::Contents {
   proto::SavedModel message;
-  const proto::SavedObjectGraph* saved;
-  std::optional<Library> library;
+  const proto::SavedObjectGraph* saved = &proto::SavedObjectGraph::default_instance();
+  std::optional<SavedFunctions> functions;
   std::string path;
   Mutex mutex;
 };
 
 SavedModel::~SavedModel() = default;
 
-SavedModel::SavedModel(const std::string& folder, const std::optional<Strings>& tags)
+SavedModel::SavedModel(const std::string& folder, const std::optional<Strings>& tags, Restoring restoring)
     : contents_(std::make_unique<Contents>()) {
   contents_->path = read_saved_model(folder, contents_->message);
-  try {
+  in_file(contents_->path, [&] {
     const proto::MetaGraphDef& graph = choose_graph(contents_->message, tags);
     if (graph.object_graph_def().nodes().empty()) return;  // it is TensorFlow 1's, which has only a graph
     tensorflow_version = graph.meta_info_def().tensorflow_version();
+    tensorflow_git_version = graph.meta_info_def().tensorflow_git_version();
     contents_->saved = &graph.object_graph_def();
-    contents_->library.emplace(graph.graph_def().library(), folder);
-    Constants constants = constants_in(graph.graph_def());
-    for (const proto::SavedObject& saved : contents_->saved->nodes()) {
-      SavedObject& object = objects.emplace_back(decode(saved, constants));
-      for (const auto& child : saved.children()) {
-        if (child.node_id() < 0 || child.node_id() >= contents_->saved->nodes_size())
-          invalid("the object '{}' is missing", child.local_name());
-        object.children.emplace_back(child.local_name(), child.node_id());
-      }
+    SavedFunctions& functions = contents_->functions.emplace(graph, objects, folder);
+    objects = objects_in(graph, functions.library(), folder);
+    std::vector<int> resources;
+    for (int i = 0; i < std::ssize(objects); ++i) {
+      if (objects[i].kind == SavedObject::Kind::Resource) resources.push_back(i);
     }
-  } catch (Error& error) {
-    error.message = format("{}: {}", contents_->path, error.message);
-    throw;
-  }
-  if (std::ranges::count(objects, SavedObject::Kind::Variable, &SavedObject::kind) == 0) return;
-  io::CheckpointReader checkpoint(folder + "/variables/variables");
-  for (const auto& [object, key] : variable_keys(*contents_->saved, checkpoint)) {
-    if (auto* variable = objects[object].value ? objects[object].value.object<VariableState>() : nullptr)
-      variable->assign(checkpoint.read(key));
-  }
-}
-
-Signature SavedModel::signature(int object) try {
-  if (object < 0 || object >= std::ssize(objects) || objects[object].kind != SavedObject::Kind::Signature) {
-    invalid("object {} is not a signature", object);
-  }
-  Lock lock(contents_->mutex);
-  const auto& bare = contents_->saved->nodes(object).bare_concrete_function();
-  auto found = contents_->saved->concrete_functions().find(bare.concrete_function_name());
-  if (found == contents_->saved->concrete_functions().end())
-    invalid("the function '{}' is missing", bare.concrete_function_name());
-  const proto::SavedConcreteFunction& concrete = found->second;
-  FunctionPtr body = contents_->library->function(bare.concrete_function_name());
-
-  Signature signature{.positional = bare.allowed_positional_arguments()};
-  flatten(concrete.canonicalized_input_signature(), "", signature.inputs, signature.input_names);
-  flatten(concrete.output_signature(), "", signature.outputs, signature.output_names);
-  signature.input_names.assign(bare.argument_keywords().begin(), bare.argument_keywords().end());
-  if (signature.inputs.size() != std::ssize(signature.input_names) ||
-      signature.outputs.size() != body->results.size() ||
-      signature.inputs.size() + concrete.bound_inputs_size() != body->parameters.size()) {
-    fail(Code::Unimplemented, "evenflow lacks signatures whose inputs or outputs are not plain tensors");
-  }
-  // Binding the variables here makes them constants of every plan.
-  Ref<Graph> graph = trace(bare.concrete_function_name(), signature.inputs, [&](Values arguments) {
-    Graph::current()->defers_errors = true;
-    for (int bound : concrete.bound_inputs()) {
-      if (bound < 0 || bound >= std::ssize(objects)) invalid("a signature uses an object that is missing");
-      const SavedObject& used = objects[bound];
-      if (used.kind == SavedObject::Kind::Variable) signature.variables.push_back(bound);
-      DTypes dtype{body->parameters[arguments.size()].dtype()};
-      arguments.push_back(used.value ? Value(used.value)
-                                     : emit<"_Unsupported">({}, {{"what", used.identifier}, {"Tout", dtype}}));
+    for (int resource : resources) functions.create(resource);
+    if (restoring != Restoring::Nothing) {
+      restore(*contents_->saved, objects, functions, folder + "/variables/variables",
+              restoring == Restoring::WhatIsThere);
     }
-    return emit_call(body, pointers_to(arguments));
+    for (int resource : resources) functions.initialize(resource);
   });
-  signature.function = with_fed_arguments(make_function(graph, signature.captures), signature.inputs.size());
-  return signature;
-} catch (Error& error) {
-  error.message = format("{}: {}", contents_->path, error.message);
-  throw;
 }
+
+Signature SavedModel::signature(int object) {
+  Lock lock(contents_->mutex);
+  Signature signature;
+  in_file(contents_->path, [&] {
+    signature = contents_->functions.value().bind(object);
+    const auto& keywords = contents_->saved->nodes(object).bare_concrete_function().argument_keywords();
+    if (keywords.size() != signature.inputs.size())
+      invalid("the signature {} does not name each of its inputs", object);
+    signature.input_names.assign(keywords.begin(), keywords.end());
+  });
+  return signature;
+}
+
+Signature SavedModel::bind(const std::string& name, Tensors inputs, Tensors outputs) {
+  Lock lock(contents_->mutex);
+  Signature signature;
+  in_file(contents_->path,
+          [&] { signature = contents_->functions.value().bind(name, std::move(inputs), std::move(outputs)); });
+  return signature;
+}
+
+std::string SavedModel::object_graph() const { return io::serialize(*contents_->saved); }
 
 }  // namespace ef

@@ -30,6 +30,9 @@ _DEFERRED = {
     "Asset": "saved_model._asset.Asset",
     "contains_saved_model": "saved_model._load.contains_saved_model",
     "load": "saved_model._load.load",
+    "LoadOptions": "saved_model._load.LoadOptions",
+    "save": "saved_model._save.save",
+    "SaveOptions": "saved_model._save.SaveOptions",
 }
 
 __getattr__ = fallback(__name__, ("experimental",), _DEFERRED)

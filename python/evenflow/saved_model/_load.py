@@ -1,139 +1,209 @@
 """Loading SavedModels."""
 
-import inspect
+import dataclasses
+import functools
 import os
-from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from evenflow import _core
-from evenflow._concrete import ConcreteFunction
+from evenflow import _core, _protos
+from evenflow._core import Tensor
+from evenflow._graph import init_scope
 from evenflow._namespace import lacks
-from evenflow._spec import TensorSpec
-from evenflow._variable import Variable
+from evenflow._trackable import AutoTrackable, TrackableResource
+from evenflow._variable import Variable, VariableAggregation, VariableSynchronization
 from evenflow.errors import InvalidArgumentError, NotFoundError
+from evenflow.io._paths import local
+from evenflow.saved_model._asset import Asset
+from evenflow.saved_model._functions import WHOLE_STATE, Library, RestoredFunction, _SignatureMap
+
+_MOST_LIST_ITEMS = 1 << 24  # a list is saved without its plain values, and loaded with None in their places
 
 
-class _UserObject:
+@dataclasses.dataclass
+class LoadOptions:
+    """Options for loading. There is one device, so those about devices change nothing."""
+
+    allow_partial_checkpoint: bool = False
+    experimental_io_device: str | None = None
+    experimental_skip_checkpoint: bool = False
+    experimental_variable_policy: Any = None
+    experimental_load_function_aliases: bool = False
+
+
+class _SavedState:
+    """The functions that give and take an object's own state.
+
+    Those for the whole state use a dict. Those for a named part of it give the names of its tensors beside them.
+    """
+
+    def __init__(self, library: Library, nodes: Any, saveables: Any) -> None:
+        self._library, self._nodes, self._saveables = library, nodes, saveables
+
+    def _function(self, number: int) -> Any:
+        return self._library.bare(self._nodes[number].bare_concrete_function)
+
+    @functools.cached_property
+    def _parts(self) -> list[tuple[str, Any, Any, list[str]]]:
+        parts = []
+        for name, functions in sorted(self._saveables.items()):
+            save, restore = self._function(functions.save_function), self._function(functions.restore_function)
+            name = "" if name == WHOLE_STATE else name
+            with init_scope():
+                names = [each["name"].numpy().decode() for each in save(name)] if name else []
+            parts.append((name, save, restore, names))
+        return parts
+
+    def save(self) -> dict[str, Tensor]:
+        tensors: dict[str, Tensor] = {}
+        for name, save, _, names in self._parts:
+            tensors |= zip(names, (each["tensor"] for each in save(name)), strict=True) if name else save()
+        return tensors
+
+    def restore(self, tensors: dict[str, Tensor]) -> None:
+        for name, _, restore, names in self._parts:
+            restore._closure([tensors[each] for each in (names if name else sorted(tensors))])
+
+
+class _UserObject(AutoTrackable):
     """A saved object, with its children as attributes."""
 
+    _self_state: _SavedState | None = None
+    _self_slots: dict[tuple[int, str], tuple[Any, Any]] = {}  # noqa: RUF012
+
+    def _serialize_to_tensors(self) -> dict[str, Any]:
+        return self._self_state.save() if self._self_state else {}
+
+    def _restore_from_tensors(self, restored_tensors: dict[str, Tensor]) -> None:
+        if self._self_state:
+            self._self_state.restore(restored_tensors)
+
+    def get_slot_names(self) -> list[str]:
+        """The names of an optimiser's slots."""
+        return sorted({name for _, name in self._self_slots})
+
+    def get_slot(self, var: Any, slot_name: str) -> Any:
+        """The variable that an optimiser keeps beside `var`."""
+        return self._self_slots[id(var), slot_name][1]
+
+
+class _CallableObject(_UserObject):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        lacks("calling a loaded object; call one of its `signatures`")
+        return vars(self)["__call__"](*args, **kwargs)
 
 
-class _Unsupported:
-    """Stands for something that was saved and that evenflow cannot restore. Any use of it says so."""
-
-    def __init__(self, what: str) -> None:
-        self._what = what
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        lacks(self._what)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        lacks(self._what)
+class _Resource(_UserObject, TrackableResource):
+    """A saved resource. Its functions are among its children."""
 
 
-class _Parameters(inspect.Signature):
-    """Takes any string as a parameter's name, as a signature's inputs may have."""
+class _Objects:
+    """Makes the objects that the root leads to."""
 
-    __slots__ = ()
+    def __init__(self, model: _core.SavedModel, values: list[Any]) -> None:
+        saved = _protos.SavedObjectGraph.FromString(model.object_graph())
+        self._nodes, self._values = saved.nodes, values
+        variables = {i: self._variable(i) for i, node in enumerate(self._nodes) if node.HasField("variable")}
+        self._library = Library(model, saved, variables)
+        self._made: dict[int, Any] = dict(variables)
+        self._childless: list[int] = []
+        self._list_items = 0
+        self.root = self._get(0, "root")
+        while self._childless:
+            self._add_children(self._childless.pop())
 
-    @classmethod
-    def of(cls, names: list[str], positional: int) -> "_Parameters":
-        def parameter(position: int, name: str) -> inspect.Parameter:
-            kind = inspect.Parameter.POSITIONAL_OR_KEYWORD if position < positional else inspect.Parameter.KEYWORD_ONLY
-            made = inspect.Parameter("input", kind)
-            object.__setattr__(made, "_name", name)
-            return made
+    def _variable(self, number: int) -> Variable:
+        variable, saved = Variable._from_handle(self._values[number]), self._nodes[number].variable
+        variable.synchronization = VariableSynchronization(saved.synchronization)
+        variable.aggregation = VariableAggregation(saved.aggregation)
+        return variable
 
-        return cls([parameter(position, name) for position, name in enumerate(names)])
+    def _get(self, number: int, name: str) -> Any:
+        if number not in self._made:
+            made = self._made[number] = self._create(self._nodes[number], self._values[number], name)
+            if isinstance(made, list | dict | _UserObject):
+                self._childless.append(number)
+        return self._made[number]
 
+    def _create(self, node: Any, value: Any, name: str) -> Any:
+        match node.WhichOneof("kind"), node.user_object.identifier:
+            case "function", _:
+                return RestoredFunction(self._library, node.function, name)
+            case "bare_concrete_function", _:
+                return self._library.bare(node.bare_concrete_function)
+            case "constant", _:
+                return value
+            case "asset", _:
+                return Asset(value)
+            case "resource", _:
+                resource = _Resource()
+                resource._resource_handle = value
+                return resource
+            case _, "signature_map":
+                sources = {
+                    child.local_name: self._nodes[child.node_id].bare_concrete_function for child in node.children
+                }
+                return _SignatureMap(self._library.flat, sources)
+            case _, "trackable_list_wrapper" | "trackable_tuple_wrapper":
+                return []
+            case _, "trackable_dict_wrapper":
+                return {}
+        return _CallableObject() if any(child.local_name == "__call__" for child in node.children) else _UserObject()
 
-class _SignatureMap(Mapping[str, ConcreteFunction]):
-    """A model's signatures. Each is imported when it is first used, so one that cannot run does not block the rest."""
-
-    def __init__(self, load: Callable[[int], ConcreteFunction], objects: dict[str, int]) -> None:
-        self._load, self._objects = load, objects
-        self._loaded: dict[str, ConcreteFunction] = {}
-
-    def __getitem__(self, key: str) -> ConcreteFunction:
-        if key not in self._loaded:
-            self._loaded[key] = self._load(self._objects[key])
-        return self._loaded[key]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._objects)
-
-    def __len__(self) -> int:
-        return len(self._objects)
-
-    def __repr__(self) -> str:
-        return f"_SignatureMap({list(self)})"
-
-
-class _Signatures:
-    """Makes concrete functions. It holds no containers, so that dropping a model frees it at once."""
-
-    def __init__(self, model: _core.SavedModel, variables: dict[int, Variable]) -> None:
-        self._model, self._variables = model, variables
-
-    def __call__(self, index: int) -> ConcreteFunction:
-        closure, inputs, outputs, positional, used = self._model.signature(index)
-        arguments, results = (
-            {name: TensorSpec(sizes, dtype, name) for name, (sizes, dtype) in side.items()}
-            for side in (inputs, outputs)
-        )
-        function = ConcreteFunction(closure, _Parameters.of(list(inputs), positional), arguments, results)
-        function._kept = [self._variables[each] for each in used]
-        return function
-
-
-def _restore(model: _core.SavedModel) -> Any:
-    saved = model.objects()
-    variables = {i: Variable._from_handle(value) for i, (kind, _, _, value) in enumerate(saved) if kind == "variable"}
-    signatures = _Signatures(model, variables)
-
-    def create(index: int, kind: str, identifier: str, children: list[tuple[str, int]], value: Any) -> Any:
-        if kind != "container":
-            stand_in = _Unsupported(identifier or "restored functions other than signatures")
-            return variables.get(index, stand_in if value is None else value)
-        if identifier == "signature_map":
-            return _SignatureMap(signatures, dict(children))
-        containers = {"trackable_list_wrapper": list, "trackable_tuple_wrapper": list, "trackable_dict_wrapper": dict}
-        return containers.get(identifier, _UserObject)()
-
-    objects = [create(index, *each) for index, each in enumerate(saved)]
-    for parent, (_, _, children, _) in zip(objects, saved, strict=True):
-        named = {name: objects[child] for name, child in children}
-        if isinstance(parent, list):
-            parent += [named[name] for name in sorted(filter(str.isdecimal, named), key=int)]
-        elif isinstance(parent, dict | _UserObject):
-            (parent if isinstance(parent, dict) else vars(parent)).update(named)
-    return objects[0]
+    def _add_children(self, number: int) -> None:
+        parent, node = self._made[number], self._nodes[number]
+        children = {child.local_name: self._get(child.node_id, child.local_name) for child in node.children}
+        if isinstance(parent, dict):
+            parent |= children
+        elif isinstance(parent, list):
+            items = {int(name): child for name, child in children.items() if name.isdecimal()}
+            self._list_items += (length := max(items, default=-1) + 1)
+            if self._list_items > _MOST_LIST_ITEMS:
+                raise ValueError(f"The SavedModel's lists have over {_MOST_LIST_ITEMS} items.")
+            parent += map(items.get, range(length))
+        else:
+            slots = [
+                (
+                    self._get(slot.original_variable_node_id, ""),
+                    slot.slot_name,
+                    self._get(slot.slot_variable_node_id, ""),
+                )
+                for slot in node.slot_variables
+            ]
+            vars(parent).update(
+                children,
+                _self_tracked=children,
+                _self_slots={(id(variable), name): (variable, slot) for variable, name, slot in slots},
+                _self_state=_SavedState(self._library, self._nodes, node.saveable_objects)
+                if node.saveable_objects
+                else None,
+            )
 
 
 def contains_saved_model(export_dir: str | os.PathLike[str]) -> bool:
     """Whether the folder holds a SavedModel."""
-    return os.path.isfile(os.path.join(export_dir, "saved_model.pb"))
+    names = b"saved_model.pb", b"saved_model.pbtxt"
+    return any(os.path.isfile(os.path.join(local(export_dir), name)) for name in names)
 
 
-def load(export_dir: str | os.PathLike[str], tags: Any = None, options: None = None) -> Any:
-    """Loads a TensorFlow 2 SavedModel: its `signatures`, and its variables as attributes."""
-    if options is not None:
-        lacks("the `options` of tf.saved_model.load")
-    try:
-        model = _core.SavedModel(os.fsencode(export_dir), [tags] if isinstance(tags, str) else tags and list(tags))
-    except NotFoundError as error:
-        raise (error if contains_saved_model(export_dir) else OSError(error.message)) from None
-    except InvalidArgumentError as error:
-        raise ValueError(error.message) from None
-    if not model.objects():
+def load(export_dir: str | os.PathLike[str], tags: Any = None, options: LoadOptions | None = None) -> Any:
+    """Loads a SavedModel: its `signatures`, and its variables, functions and other objects as attributes."""
+    options = options or LoadOptions()
+    if options.experimental_load_function_aliases:
+        lacks("experimental_load_function_aliases")
+    tags = [tags] if isinstance(tags, str) else tags and list(tags)
+    partial, skip = options.allow_partial_checkpoint, options.experimental_skip_checkpoint
+    with _core.Scope(None):
+        try:
+            model = _core.SavedModel(os.fsencode(export_dir), tags, partial, skip)
+        except NotFoundError as error:
+            raise (error if contains_saved_model(export_dir) else OSError(error.message)) from None
+        except InvalidArgumentError as error:
+            raise ValueError(error.message) from None
+        values = model.values()
+        root = _Objects(model, values).root if values else None
+    if not values:
         from evenflow._wrapped import load_graph_model
 
         return load_graph_model(export_dir, tags)
-    root = _restore(model)
     if isinstance(root, _UserObject):
-        vars(root).setdefault("tensorflow_version", model.tensorflow_version)
+        vars(root)["tensorflow_version"], vars(root)["tensorflow_git_version"] = model.versions()
     return root

@@ -41,6 +41,8 @@ class CheckpointOptions:
 class PythonState(Trackable, abc.ABC):
     """An object whose state is saved as a string."""
 
+    _state_is_traceable = False
+
     @abc.abstractmethod
     def serialize(self) -> str | bytes:
         """The state, at the time of a save."""

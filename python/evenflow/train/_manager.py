@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from evenflow.io._paths import local
 from evenflow.train._checkpoint import Checkpoint, CheckpointOptions
 from evenflow.train._state import get_checkpoint_state, write_checkpoint_state
 
@@ -38,7 +39,7 @@ class CheckpointManager:
             raise ValueError("`step_counter` should be passed if `checkpoint_interval` is not None.")
         self.checkpoint, self.directory, self.checkpoint_interval = (
             checkpoint,
-            os.fsdecode(directory),
+            os.fsdecode(local(directory)),
             checkpoint_interval,
         )
         self._max_to_keep, self._hours_between_preserved = max_to_keep, keep_checkpoint_every_n_hours

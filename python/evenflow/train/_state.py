@@ -8,13 +8,14 @@ from typing import Any
 
 from evenflow import _core, _protos
 from evenflow._logging import get_logger
+from evenflow.io._paths import local
 
 _FILENAME = "checkpoint"
 
 
 def checkpoint_exists(checkpoint_prefix: Any) -> bool:
     """Whether there is a checkpoint with this prefix."""
-    return os.path.isfile(os.fsdecode(checkpoint_prefix) + ".index")
+    return os.path.isfile(local(checkpoint_prefix) + b".index")
 
 
 def write_checkpoint_state(
@@ -38,7 +39,7 @@ def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None
     """The folder's CheckpointState message, with paths that lead into the folder, or None if it has none."""
     from google.protobuf import text_format
 
-    folder = os.fsdecode(checkpoint_dir)
+    folder = os.fsdecode(local(checkpoint_dir))
     path = os.path.join(folder, latest_filename or _FILENAME)
     try:
         with open(path, "rb") as file:
