@@ -26,6 +26,33 @@ uint64_t secret() {
   return bits;
 }
 
+// A short string as two words, which hold its bytes and its length. Most vocabulary needs no loop over bytes.
+struct ShortText {
+  static constexpr size_t kLongest = 15;  // even an empty string has a buffer for this many, and a terminator
+
+  explicit ShortText(const std::string& text) {
+    static constexpr uint64_t kOnesThenZeros[] = {~uint64_t{0}, ~uint64_t{0}, 0, 0};
+    uint64_t masks[2];
+    std::memcpy(masks, reinterpret_cast<const char*>(kOnesThenZeros + 2) - text.size(), sizeof masks);
+    std::memcpy(words, text.data(), sizeof words);
+    words[0] &= masks[0];
+    words[1] = (words[1] & masks[1]) | uint64_t{text.size()} << 56;
+  }
+  bool operator==(const ShortText&) const = default;
+
+  uint64_t words[2];
+};
+
+uint64_t text_word(const std::string& text, uint64_t seed) {
+  if (text.size() > ShortText::kLongest) return NAMESPACE_FOR_HASH_FUNCTIONS::Fingerprint64(text);
+  ShortText packed(text);
+  return mix(seed + packed.words[0]) + packed.words[1];
+}
+
+bool same_text(const std::string& a, const std::string& b) {
+  return std::max(a.size(), b.size()) > ShortText::kLongest ? a == b : ShortText(a) == ShortText(b);
+}
+
 // Strings are taken from `from`, so that this cannot fail.
 void move_row(const Tensor& to, int64_t i, const Tensor& from, int64_t j, int64_t width) {
   if (to.dtype() == DType::String) {
@@ -56,7 +83,7 @@ void collect_rows(DType dtype, char* to, std::span<const char* const> sources, i
 bool same_row(const Tensor& a, int64_t i, const Tensor& b, int64_t j, int64_t width) {
   if (a.dtype() == DType::String) {
     const std::string* first = a.data<std::string>() + i * width;
-    return std::equal(first, first + width, b.data<std::string>() + j * width);
+    return std::equal(first, first + width, b.data<std::string>() + j * width, same_text);
   }
   int64_t bytes = width * size_of(a.dtype());
   if (bytes == 8) return a.data<uint64_t>()[i] == b.data<uint64_t>()[j];
@@ -109,8 +136,7 @@ void RowMap::hash_rows(uint64_t* hashes, const Tensor& keys, int64_t first, int6
   };
   if (keys.dtype() == DType::Int32) return fold(keys.data<uint32_t>(), std::identity());
   if (keys.dtype() == DType::Int64) return fold(keys.data<uint64_t>(), std::identity());
-  fold(keys.data<std::string>(),
-       [](std::string_view text) { return NAMESPACE_FOR_HASH_FUNCTIONS::Fingerprint64(text); });
+  fold(keys.data<std::string>(), [seed = secret()](const std::string& text) { return text_word(text, seed); });
 }
 
 inline RowMap::Slot& RowMap::slot_for(uint64_t hash, const Tensor& keys, int64_t row) const {
@@ -160,8 +186,10 @@ void RowMap::find_ordinals(int64_t* ordinals, const Tensor& keys, int64_t first,
   const char* held = keys_.data();
   for (int64_t i = 0, bytes = key_width_ * size_of(keys_.dtype()); i < count; ++i)
     __builtin_prefetch(held + std::max<int64_t>(ordinals[i] - 1, 0) * bytes);
-  for (int64_t i = 0; i < count; ++i) {
-    if (ordinals[i] != 0 && !same_row(keys_, ordinals[i] - 1, keys, first + i, key_width_))
+  int64_t candidates = 0;
+  for (int64_t i = 0; i < count; candidates += ordinals[i++] != 0) pending[candidates] = static_cast<uint16_t>(i);
+  for (uint16_t i : std::span(pending, candidates)) {
+    if (!same_row(keys_, ordinals[i] - 1, keys, first + i, key_width_))
       ordinals[i] = slot_for(hashes[i], keys, first + i).ordinal;
   }
 }

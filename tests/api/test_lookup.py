@@ -76,7 +76,8 @@ def test_mutable_tables(anonymous):
 def test_a_table_follows_a_dict(dtype):
     rng, model = np.random.default_rng(0), {}
     table = tf.lookup.experimental.MutableHashTable(dtype, tf.string, "none")
-    universe = tf.as_string(tf.range(3000), width=20) if dtype == "string" else tf.range(-1500, 1500, dtype=dtype)
+    words = tf.constant([b"\0" * (n % 19) + b"%d" % (n // 19) for n in range(3000)])
+    universe = words if dtype == "string" else tf.range(-1500, 1500, dtype=dtype)
     for step in range(40):
         added, removed = (tf.gather(universe, rng.integers(3000, size=rng.integers(900))) for _ in range(2))
         values = [b"%d.%d" % (step, i) for i in range(len(added))]
@@ -121,6 +122,34 @@ def test_checkpoints_pass_both_ways(tmp_path):
         restored.read(saved.write(str(tmp_path / writer.__name__))).assert_consumed()
         assert entries(restored.vectors) == {b"a": [1, 2]}
         assert restored.dense[["y", "z"]].numpy().tolist() == [2, -1]
+
+
+def test_saved_models_pass_both_ways(tmp_path):
+    def save(tf, folder):
+        path, model, lookup = tmp_path / "words.txt", tf.Module(), tf.lookup
+        path.write_text("a\nb\n")
+        words = lookup.TextFileInitializer(str(path), tf.string, LINE, tf.int64, NUMBER)
+        model.ids, model.names = lookup.StaticVocabularyTable(words, 1), static(tf, np.arange(2), ["x", "y"], "?")
+        model.other = static(tf, np.arange(2), ["p", "q"], "!")
+        model.seen = lookup.experimental.MutableHashTable(tf.string, tf.int64, -1)
+        model.dense = lookup.experimental.DenseHashTable(tf.int64, tf.float32, 0, -1, -2, 4)
+        model.seen.insert(["b"], [7])
+        model.dense.insert([2], [0.5])
+
+        def serve(text):
+            ids = model.ids[text]
+            return [model.names[ids], model.other[ids], model.seen[text], model.dense[ids]]
+
+        model.serve = tf.function(serve, [tf.TensorSpec([None], tf.string)])
+        tf.saved_model.save(model, folder)
+        path.unlink()
+
+    for writer, readers in ((tf, [tf, tensorflow()]), (tensorflow(), [tf])):
+        save(writer, folder := str(tmp_path / writer.__name__))
+        for reader in readers:
+            loaded = reader.saved_model.load(folder)
+            found = [each.numpy().tolist() for each in loaded.serve(reader.constant(["b", "z"]))]
+            assert found == [[b"y", b"?"], [b"q", b"!"], [7, -1], [0, 0.5]]
 
 
 def test_a_refused_change_changes_nothing():
