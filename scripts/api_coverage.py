@@ -26,6 +26,8 @@ NAMESPACES = (
     "tf.config",
     "tf.sparse",
     "tf.ragged",
+    "tf.sets",
+    "tf.quantization",
     "tf.experimental.numpy",
     "tf.experimental.numpy.random",
 )
