@@ -12,6 +12,7 @@ nb::object from_attr(const AttrDef& attr, const AttrValue& value);
 struct Closure {
   FunctionPtr function;
   Values captures;
+  mutable FunctionPtr taped;  // the function as eager tapes follow it, which has random streams of its own
 };
 
 }  // namespace ef::python

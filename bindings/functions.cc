@@ -2,11 +2,14 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "attrs.h"
 #include "call_key.h"
 #include "convert.h"
 #include "graph/control.h"
 #include "graph/replay.h"
+#include "graph/reseed.h"
 #include "graph_handle.h"
 
 namespace ef::python {
@@ -24,16 +27,19 @@ Values call(const Closure& closure, Objects inputs) {
   SmallVector<Value, 8> converted;
   converted.reserve(std::ssize(inputs));
   SmallVector<const Value*, 8> args;
-  bool direct = !context().builder && context().recorders.empty();
   for (const nb::object& input : inputs) {
     args.push_back(is_tensor(input)
                        ? &use(input)
                        : &converted.emplace_back(to_value(input, {function.parameters[args.size()].dtype()})));
   }
   for (const Value& capture : closure.captures) args.push_back(&capture);
-  for (const Value* arg : args) direct &= !arg->symbolic();
+  if (context().builder) return emit_call(with_new_streams(closure.function), args);
+  bool taped = false;
+  for (const Ref<Recorder>& recorder : context().recorders) taped |= recorder->follows(args);
+  if (taped && !closure.taped) closure.taped = with_new_streams(closure.function);
   Running running;
-  if (!direct) return emit_call(closure.function, args);
+  if (taped || std::ranges::any_of(args, &Value::symbolic))
+    return emit_call(taped ? closure.taped : closure.function, args);
   Tensors tensors;
   function.call(tensors_of(args), false, tensors);
   Values results;

@@ -1,6 +1,7 @@
 #include "ops/op.h"
 
 #include <algorithm>
+#include <exception>
 #include <map>
 
 #include "ops/grad.h"
@@ -108,7 +109,8 @@ void Op::check_complete(const Attrs& values) const {
 
 bool register_op(std::string_view name, Op* op) noexcept {
   op->name = name;
-  return registry().emplace(name, op).second;
+  if (!registry().emplace(name, op).second) std::terminate();  // two definitions; no input can cause this
+  return true;
 }
 
 const Op* find_op(std::string_view name) {

@@ -194,3 +194,17 @@ def test_a_seed_set_inside_a_function_reaches_its_branches():
         return tf.function(draw, autograph=False)()
 
     agree(program, traced=False)
+
+
+def test_each_call_site_of_a_function_has_its_own_stream():
+    def program(tf):
+        tf.random.set_seed(2)
+        weight = tf.Variable(1.0)
+        draw = tf.function(lambda: weight * tf.random.uniform([]))
+        twice = tf.function(lambda: [draw(), draw()])
+        samples = [draw(), twice(), twice(), tf.function(lambda: [twice(), draw()])()]
+        with tf.GradientTape():
+            samples += [draw(), draw()]
+        return samples, draw(), tf.vectorized_map(lambda x: x + tf.random.normal([2]), tf.zeros([3]))
+
+    agree(program, traced=False)

@@ -116,6 +116,11 @@ def _reshape(node: Node, x: Lane, shape: Lane) -> Any:
     return ops.Reshape(x.tensor, _prefixed(node.count, ops.Reshape(shape.shared(), [-1])))
 
 
+@_rule("RandomUniform RandomUniformInt RandomStandardNormal TruncatedNormal")
+def _random(node: Node, shape: Lane, *bounds: Lane) -> Any:
+    return node.apply([_prefixed(node.count, shape.shared()), *(bound.shared() for bound in bounds)])
+
+
 @_rule("BroadcastTo")
 def _broadcast(node: Node, x: Lane, shape: Lane) -> Any:
     if (rank := shape.shared().shape[0]) is None:
