@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/tensor.h"
+#include "data/dataset.h"
 
 namespace ef::data {
 
@@ -8,11 +8,11 @@ namespace ef::data {
 struct Bundle final : Object {
   enum Kind { kAbsent, kPresent, kRagged };
 
-  Bundle(Kind kind, Tensors tensors);
+  Bundle(Kind kind, Tensors tensors) : kind(kind), tensors(std::move(tensors)), depth(depth_around(this->tensors)) {}
 
   Kind kind;
   Tensors tensors;
-  int64_t depth = 1;  // of bundles within bundles
+  int64_t depth;
 };
 
 }  // namespace ef::data

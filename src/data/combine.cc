@@ -24,8 +24,8 @@ class Chaining final : public Iterator {
       check_interrupt();
       if (++index_ < count_) {
         input_ = current().iterate(pass());
-      } else if (repeats_ && !current().op.name.starts_with("Shuffle")) {
-        // TensorFlow starts a pass that it never reads, which uses up seeds, unless it has fused with a shuffle.
+      } else if (repeats_ && count_ > 1 && !current().op.name.starts_with("Shuffle")) {
+        // TensorFlow starts a pass that it never reads, which uses up seeds, unless it has rewritten the repeat.
         current().iterate(pass());
       }
     }

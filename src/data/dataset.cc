@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/thread_pool.h"
+#include "data/bundle.h"
 #include "data/pass.h"
 #include "data/state.h"
 
@@ -12,18 +13,24 @@ namespace {
 // Iterators are made, run and destroyed by recursion, and one is made for each path to a dataset.
 constexpr int64_t kMaxDepth = 4096, kMaxStages = 1 << 22;
 
+// Functions make pipelines too, so the depth of one within another shows only as they run.
+class Descent {
+ public:
+  Descent() {
+    if (depth_ >= 2 * kMaxDepth) invalid("pipelines within pipelines may be at most {} deep in all", 2 * kMaxDepth);
+    ++depth_;
+  }
+  Descent(const Descent&) = delete;
+  ~Descent() { --depth_; }
+
+ private:
+  static inline constinit thread_local int64_t depth_ = 0;
+};
+
 Frozen frozen(const Site& site) {
   Frozen copy{site.attrs};
   for (const Tensor* input : site.inputs) copy.held_inputs.push_back(*input);
   return copy;
-}
-
-// Calls `visit` with each dataset that is among a tensor's elements.
-void for_each_dataset(const Tensor& tensor, FunctionRef<void(const Dataset&)> visit) {
-  if (tensor.dtype() != DType::Variant) return;
-  for (const Ref<Object>& item : std::span(tensor.data<Ref<Object>>(), tensor.size())) {
-    if (const auto* dataset = dynamic_cast<const Dataset*>(item.get())) visit(*dataset);
-  }
 }
 
 // A short piece is copied, so that it does not keep a large tensor alive.
@@ -109,6 +116,7 @@ Iterator::~Iterator() = default;
 bool Iterator::next(Element& element) try {
   if (ended_) return false;
   if (++calls_ % 32 == 0 || dataset_->ordered) check_interrupt();
+  Descent descent;
   ended_ = !advance(element);
   return !ended_;
 } catch (...) {
@@ -135,14 +143,10 @@ Stage::Stage(Origin origin) : Iterator(origin), input_(origin.dataset.source().i
 
 Dataset::Dataset(const Site& site)
     : Frozen(frozen(site)), Site(site.op, held_attrs, held_pointers = pointers_to(held_inputs)) {
+  depth = depth_around(held_inputs);
   for (const Tensor& input : held_inputs) {
-    for_each_dataset(input, [&](const Dataset& source) {
-      depth = std::max(depth, source.depth + 1);
-      stages += input.rank() == 0 ? source.stages : 0;
-      ordered |= source.ordered;
-    });
+    if (const auto* source = input.object<Dataset>()) stages += source->stages, ordered |= source->ordered;
   }
-  if (depth > kMaxDepth) invalid("a pipeline may be at most {} transformations deep", kMaxDepth);
   if (stages > kMaxStages) invalid("a pipeline may have at most {} stages", kMaxStages);
   for (const AttrValue& attr : attrs) {
     for (const FunctionPtr& function : functions_in(attr)) ordered |= function->effects.ordered;
@@ -188,6 +192,19 @@ void DatasetOp::cpu(Call& k) const {
   auto dataset = make<Dataset>(k);
   prepare(*dataset);
   k.set(handle, opaque_handle(DType::Variant, std::move(dataset)));
+}
+
+int64_t depth_around(std::span<const Tensor> held) {
+  int64_t depth = 1;
+  for (const Tensor& tensor : held) {
+    if (tensor.dtype() != DType::Variant) continue;
+    for (const Ref<Object>& item : std::span(tensor.data<Ref<Object>>(), tensor.size())) {
+      if (const auto* dataset = dynamic_cast<const Dataset*>(item.get())) depth = std::max(depth, dataset->depth + 1);
+      if (const auto* bundle = dynamic_cast<const Bundle*>(item.get())) depth = std::max(depth, bundle->depth + 1);
+    }
+  }
+  if (depth > kMaxDepth) invalid("datasets and the values in them may be at most {} deep", kMaxDepth);
+  return depth;
 }
 
 const Tensor& opaque_contents() {

@@ -136,6 +136,9 @@ struct Transformation : TypedDatasetOp {
   Scalar input_dataset{this, "input_dataset", DType::Variant};
 };
 
+// The depth of a dataset or a bundle that holds these tensors. Raises if that is too great.
+int64_t depth_around(std::span<const Tensor> held);
+
 // A handle that says that it holds no floats, so that gradients pass it by.
 Tensor opaque_handle(DType dtype, Ref<Object> object);
 const Tensor& opaque_contents();

@@ -102,6 +102,7 @@ PIPELINES = {
     "fixed shuffle": lambda tf: numbers(tf, 9).shuffle(20, 3, reshuffle_each_iteration=False).repeat(2),
     "shuffle and repeat": lambda tf: numbers(tf, 9).shuffle(4, seed=3).repeat(3),
     "shuffle, batch and repeat": lambda tf: numbers(tf, 9).shuffle(4, seed=3).batch(4).repeat(2),
+    "one repeat": lambda tf: numbers(tf, 4).shuffle(4, seed=1).batch(4).repeat(1),
     "repeat and shuffle": lambda tf: numbers(tf, 5).repeat(3).shuffle(4, seed=tf.constant(8, tf.int64)),
     "global seed": lambda tf: (tf.random.set_seed(7), numbers(tf, 12).shuffle(12).shuffle(3).shuffle(2, seed=1))[1],
     "shuffle within": lambda tf: numbers(tf, 3).flat_map(lambda _: numbers(tf, 5).shuffle(5, seed=2)),
@@ -163,6 +164,12 @@ PIPELINES = {
     "errors in prefetch": lambda tf: failing(tf).map(tf.negative, 2).prefetch(3),
     "errors in flat_map": lambda tf: failing(tf, 4).flat_map(lambda _: failing(tf, 4)),
     "errors in cache": lambda tf: failing(tf).cache(),
+    "from_list": lambda tf: tf.data.experimental.from_list([(1, ["a"]), (2, ["b", "c"])]),
+    "pad_to_cardinality": lambda tf: slices(tf, {"x": [1, 2]}).apply(tf.data.experimental.pad_to_cardinality(4)),
+    "older spellings": lambda tf: numbers(tf, 9)
+    .apply(tf.data.experimental.map_and_batch(tf.square, 2))
+    .apply(tf.data.experimental.unbatch())
+    .apply(tf.data.experimental.shuffle_and_repeat(3, 2, seed=1)),
     "kept promise": lambda tf: numbers(tf, 3).filter(lambda _: True).apply(tf.data.experimental.assert_cardinality(3)),
 }
 
@@ -250,6 +257,8 @@ MISTAKES = {
     "unequal slices": lambda tf: slices(tf, ([1, 2], [1])),
     "ragged list": lambda tf: slices(tf, [[1], [1, 2]]),
     "no step": lambda tf: numbers(tf, 0, 3, 0),
+    "narrow count": lambda tf: numbers(tf, 3).take(tf.constant(2)),
+    "float count": lambda tf: numbers(tf, 3).take(2.0),
     "no bounds": numbers,
     "batch of none": lambda tf: numbers(tf, 3).batch(0),
     "empty buffer": lambda tf: numbers(tf, 3).shuffle(0),

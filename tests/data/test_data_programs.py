@@ -69,6 +69,45 @@ def test_a_function_is_traced_once_for_datasets_and_iterators_of_one_kind():
     assert total.experimental_get_tracing_count() == 2
 
 
+def test_a_loop_in_a_function_may_stop_early():
+    def program(tf):
+        @tf.function
+        def total(n):
+            result = 0
+            for i, batch in tf.data.Dataset.from_tensor_slices(tf.range(n)).shuffle(9, seed=1).batch(2).enumerate():
+                if i > 1:
+                    break
+                result += batch[0]
+            return result
+
+        return total(tf.constant(9))
+
+    agree(program)
+
+
+@pytest.mark.parametrize("compression", [None, "GZIP"])
+def test_saved_datasets_pass_both_ways(tmp_path, compression):
+    def make(tf):
+        return tf.data.Dataset.range(5).map(lambda n: ({"n": n, "s": tf.fill([n], "hi")}, 0.5))
+
+    for writer, reader in (tf, tensorflow()), (tensorflow(), tf):
+        make(writer).save(path := str(tmp_path / writer.__name__), compression, lambda row, _: row["n"] % 2)
+        loaded = reader.data.Dataset.load(path, None, compression, lambda shards: shards.interleave(lambda s: s, 2))
+        assert str(loaded.element_spec) == str(make(reader).element_spec)
+        assert listed(loaded) == listed(make(tf))
+        assert len(reader.data.Dataset.load(path, None, compression)) == 5
+
+
+def test_a_failed_save_keeps_the_last_one(tmp_path):
+    rows = Dataset.from_tensor_slices(tf.ragged.constant([[[1], [2, 3]], []]))
+    rows.save(tmp_path)
+    before = sorted(tmp_path.rglob("*"))
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        Dataset.from_tensor_slices(["1", "x"]).map(tf.strings.to_number).save(tmp_path)
+    assert sorted(tmp_path.rglob("*")) == before
+    assert [row.to_list() for row in Dataset.load(tmp_path)] == [[[1], [2, 3]], []]
+
+
 def test_functions_take_and_give_datasets_and_capture_iterators():
     spec = tf.data.DatasetSpec(tf.TensorSpec([None], tf.int64))
     scaled = tf.function(lambda dataset, by: dataset.map(lambda x: x * by), [spec, tf.TensorSpec([], tf.int64)])

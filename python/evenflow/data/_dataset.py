@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import evenflow as tf
-from evenflow import nest
+from evenflow import _core, nest
 from evenflow._core import Tensor, convert_to_tensor, executing_eagerly, ops
 from evenflow._shape import TensorShape
 from evenflow._spec import TensorSpec
@@ -23,6 +23,13 @@ UNKNOWN_CARDINALITY = -2
 
 Function = Callable[..., Any]
 Name = str | None
+
+
+def _operand(value: Any, declared: tuple[str, Any, bool]) -> Any:
+    _, dtype, is_list = declared
+    return (
+        value if is_list else value._variant_tensor if isinstance(value, Dataset) else convert_to_tensor(value, dtype)
+    )
 
 
 class Dataset(Handle, Trackable):
@@ -48,8 +55,8 @@ class Dataset(Handle, Trackable):
     @staticmethod
     def _made(op: Any, specs: Any, *inputs: Any, **attrs: Any) -> Dataset:
         """The dataset of elements like `specs` that `op` makes. Among its inputs, datasets stand for their handles."""
-        handles = [each._variant_tensor if isinstance(each, Dataset) else each for each in inputs]
-        dataset = DatasetSpec(specs)._wrap(op(*handles, **_structure.signature(specs), **attrs))
+        operands = map(_operand, inputs, _core.describe_op(op.__name__)["inputs"])
+        dataset = DatasetSpec(specs)._wrap(op(*operands, **_structure.signature(specs), **attrs))
         return dataset._inheriting(*(each for each in inputs if isinstance(each, Dataset)))
 
     def _inheriting(self, *sources: Dataset) -> Dataset:
@@ -381,6 +388,27 @@ class Dataset(Handle, Trackable):
         dataset = self._spec()._wrap(self._variant_tensor)
         dataset._options = self._options.merge(options)
         return dataset
+
+    def save(
+        self, path: Any, compression: str | None = None, shard_func: Function | None = None, checkpoint_args: Any = None
+    ) -> None:
+        """Writes the elements to a folder, for `load`. `shard_func` gives the number of each element's file."""
+        from evenflow.data import _saving
+
+        _saving.save(self, path, compression, shard_func, checkpoint_args)
+
+    @staticmethod
+    def load(
+        path: Any,
+        element_spec: Any = None,
+        compression: str | None = None,
+        reader_func: Function | None = None,
+        wait: bool = False,
+    ) -> Dataset:
+        """The elements that `save` wrote. `reader_func` makes one dataset of a dataset of the shards."""
+        from evenflow.data import _saving
+
+        return _saving.load(path, element_spec, compression, reader_func, wait)
 
     # Consuming.
 

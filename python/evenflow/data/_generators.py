@@ -25,7 +25,9 @@ def signature_from(types: Any, shapes: Any, signature: Any) -> Any:
     if signature is not None:
         if types is not None or shapes is not None:
             raise TypeError("`output_signature` can not be used together with `output_types` or `output_shapes`.")
-        if not all(isinstance(spec, TensorSpec | CompositeSpec) for spec in nest.flatten(signature)):
+        if not all(
+            isinstance(spec, TensorSpec | CompositeSpec) for spec in _structure.leaves_up_to(signature, signature)
+        ):
             raise TypeError(f"`output_signature` must be a nest of specs, but is {signature!r}.")
         return signature
     if types is None:

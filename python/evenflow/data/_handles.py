@@ -45,7 +45,7 @@ def common_spec(first: Any, second: Any) -> Any:
 class HandleSpec(CompositeSpec):
     """Describes a handle by the spec of its elements."""
 
-    _handle_dtype = dtypes.variant
+    dtype = dtypes.variant
 
     def __init__(self, element_spec: Any) -> None:
         self.element_spec, self.shape = element_spec, TensorShape([])
@@ -64,7 +64,7 @@ class HandleSpec(CompositeSpec):
         return (self.element_spec,)
 
     def _components(self) -> TensorSpec:
-        spec = TensorSpec(self.shape, self._handle_dtype)
+        spec = TensorSpec(self.shape, self.dtype)
         spec._held = dtypes.bool, ()  # as the native handles say
         return spec
 
@@ -109,7 +109,8 @@ class HandleSpec(CompositeSpec):
 class Handle(CompositeTensor):
     """A value whose one component is a handle."""
 
-    shape = TensorShape([])  # of the handle: datasets can be stacked
+    # These are the handle's. Datasets can be stacked, which gives them a shape.
+    dtype, shape = dtypes.variant, TensorShape([])
 
     def _spec(self) -> HandleSpec:
         raise NotImplementedError

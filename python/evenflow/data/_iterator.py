@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+import evenflow as tf
 from evenflow import _core, dtypes, nest
 from evenflow._core import EagerTensor, Tensor, executing_eagerly, next_element, ops
 from evenflow._trackable import Trackable
@@ -22,6 +23,7 @@ atexit.register(_core.dismiss_data_threads)
 class Iterator(Handle, Trackable):
     """A position in a dataset. `iter(dataset)` makes one, also in a `tf.function`. A checkpoint can hold it."""
 
+    dtype = dtypes.resource
     _iterates_in_graph = True
 
     def __init__(self, handle: Tensor, element_spec: Any) -> None:
@@ -74,7 +76,7 @@ class IteratorSpec(HandleSpec):
     """Describes iterators by the spec of their elements."""
 
     value_type = Iterator
-    _handle_dtype = dtypes.resource
+    dtype = dtypes.resource
 
     def _wrap(self, handle: Tensor) -> Iterator:
         return Iterator(handle, self.element_spec)
@@ -82,7 +84,9 @@ class IteratorSpec(HandleSpec):
 
 def _as_numpy(leaf: Any) -> Any:
     if type(leaf) is not EagerTensor:
-        return leaf.numpy() if hasattr(leaf, "numpy") else leaf
+        return (
+            leaf if leaf is None else (tf.sparse.to_dense(leaf) if isinstance(leaf, tf.SparseTensor) else leaf).numpy()
+        )
     return np.asarray(leaf) if leaf.ndim and leaf.dtype is not dtypes.string else leaf.numpy()
 
 

@@ -97,7 +97,7 @@ def flat_specs(specs: Any) -> list[TensorSpec]:
         if isinstance(spec, TensorSpec):
             return spec
         if isinstance(spec, HandleSpec):
-            return TensorSpec(spec.shape, spec._handle_dtype)
+            return TensorSpec(spec.shape, spec.dtype)
         if isinstance(spec, tf.RaggedTensorSpec | tf.SparseTensorSpec):
             return TensorSpec(None, tf.variant if _is_ragged(spec) else tf.string)
         raise TypeError(f"An element may hold dense, sparse and ragged tensors, datasets and None, but not {spec!r}.")

@@ -1,9 +1,10 @@
-"""CSV files, and the older spellings of what are now methods of Dataset."""
+"""The less settled parts of tf.data, and the older spellings of what are now methods of Dataset."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
+import evenflow as tf
 from evenflow._core import Tensor, ops
 from evenflow._namespace import fallback
 from evenflow.data import _structure
@@ -50,6 +51,8 @@ unbatch = _applying(Dataset.unbatch)
 unique = _applying(Dataset.unique)
 
 Counter = Dataset.counter
+load = Dataset.load
+save = Dataset.save
 RandomDataset = Dataset.random
 sample_from_datasets = Dataset.sample_from_datasets
 
@@ -102,6 +105,42 @@ def from_list(elements: list[Any], name: str | None = None) -> Dataset:
     specs = functools.reduce(common_spec, map(_structure.spec_of, elements))
     flat = [tensor for element in elements for tensor in _structure.encoded(specs, element)]
     return DatasetSpec(specs)._wrap(ops._ListedDataset(len(flat) // len(elements), flat))
+
+
+def pad_to_cardinality(cardinality: Any, mask_key: str = "valid") -> Transformation:
+    """Adds dicts of zeros until there are `cardinality`. Each dict gains `mask_key`, which is False in those."""
+
+    def pad(dataset: Dataset) -> Dataset:
+        specs = dataset.element_spec
+        if not isinstance(specs, Mapping) or not all(spec.shape.is_fully_defined() for spec in tf.nest.flatten(specs)):
+            raise ValueError(f"pad_to_cardinality needs dicts of tensors whose shapes are known, not {specs}.")
+        zeros = tf.nest.map_structure(lambda spec: tf.zeros(spec.shape, spec.dtype), specs)
+        padding = Dataset.from_tensors({**zeros, mask_key: False}).repeat()
+        whole = dataset.map(lambda element: {**element, mask_key: True}).concatenate(padding)
+
+        def is_wanted(index: Tensor, element: Any) -> Tensor:
+            tf.Assert((index < cardinality) | ~element[mask_key], ["The dataset has more elements than", cardinality])
+            return index < cardinality
+
+        padded = whole.enumerate().take_while(is_wanted).map(lambda _, element: element)
+        return padded.apply(assert_cardinality(cardinality))
+
+    return pad
+
+
+class TFRecordWriter:
+    """Writes a dataset of strings to a TFRecord file."""
+
+    def __init__(self, filename: Any, compression_type: str | None = None) -> None:
+        self._filename, self._compression = filename, compression_type
+
+    def write(self, dataset: Dataset) -> None:
+        """Writes the file, with a record for each element."""
+        if not isinstance(dataset, Dataset) or not _structure.is_scalar(dataset.element_spec, tf.string):
+            raise TypeError(f"`dataset` must be a dataset of scalar strings, but is {dataset!r}.")
+        with tf.io.TFRecordWriter(self._filename, self._compression) as writer:
+            for record in dataset.as_numpy_iterator():
+                writer.write(record)
 
 
 def shuffle_and_repeat(buffer_size: Any, count: Any = None, seed: Any = None) -> Transformation:

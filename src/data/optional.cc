@@ -1,22 +1,7 @@
-// Bundles, and the ops of optional values.
+// The ops of optional values.
 #include "data/bundle.h"
 
-#include <algorithm>
-
-#include "data/dataset.h"
-
 namespace ef::data {
-
-Bundle::Bundle(Kind kind, Tensors parts) : kind(kind), tensors(std::move(parts)) {
-  for (const Tensor& tensor : tensors) {
-    if (tensor.dtype() != DType::Variant) continue;
-    for (const Ref<Object>& item : std::span(tensor.data<Ref<Object>>(), tensor.size())) {
-      if (const auto* inner = dynamic_cast<const Bundle*>(item.get())) depth = std::max(depth, inner->depth + 1);
-    }
-  }
-  if (depth > kMaxFunctionNesting) invalid("variants are nested more than {} deep", kMaxFunctionNesting);
-}
-
 namespace {
 
 struct Packing : Op {
