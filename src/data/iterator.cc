@@ -52,8 +52,9 @@ IteratorResource& IteratorResource::in(const Tensor& handle) {
   return *resource;
 }
 
-void IteratorResource::start(const Dataset& dataset) {
+void IteratorResource::start(const Dataset& dataset, bool again) {
   Turn turn(*this);
+  if (iterator_ && !again) return;
   iterator_ = dataset.iterate(*make<Pass>());
   dataset_ = Ref<const Dataset>::share(&dataset);
 }
@@ -118,8 +119,8 @@ struct Consumer : Op {
   Consumer() : Op(kOrdered | kNeverFolded | kNoGradient) {}
 };
 
-struct AnonymousIteratorV3 final : Op {
-  AnonymousIteratorV3() : Op(kNeverFolded | kNoGradient) {}
+struct NewIterator : Op {
+  NewIterator() : Op(kNeverFolded | kNoGradient) {}
 
   Signature signature{this};
   Output handle{this, "handle", DType::Resource};
@@ -128,11 +129,44 @@ struct AnonymousIteratorV3 final : Op {
     signature.check(c);
     c.set(handle, {}).contents = opaque_contents();
   }
-  void cpu(Call& k) const override {
-    k.set(handle, opaque_handle(DType::Resource, make<IteratorResource>(k[signature.types], k[signature.shapes])));
+  void cpu(Call& k) const override { k.set(handle, made_for(k.attrs)); }
+  Tensor made_for(const Attrs& values) const {
+    auto resource =
+        make<IteratorResource>(values[signature.types.slot].as<DTypes>(), values[signature.shapes.slot].as<Shapes>());
+    return opaque_handle(DType::Resource, std::move(resource));
   }
 };
-EF_OP(AnonymousIteratorV3);
+EF_OP_AS(AnonymousIteratorV3, NewIterator);
+
+// In a graph, its node keeps one iterator from run to run.
+struct KeptIterator : NewIterator {
+  Attr<Tensor> kept{this, "_kept", Tensor()};
+
+  void instantiate(Attrs& values) const override {
+    if (!values[kept.slot].as<Tensor>()) values[kept.slot] = made_for(values);
+  }
+  void cpu(Call& k) const override { k.set(handle, k[kept] ? k[kept] : made_for(k.attrs)); }
+};
+
+struct IteratorV2 final : KeptIterator {
+  Attr<std::string> shared_name{this, "shared_name"}, container{this, "container"};
+
+  void cpu(Call& k) const override {
+    if (!k[shared_name].empty()) fail(Code::Unimplemented, "evenflow lacks iterators that are shared by name");
+    KeptIterator::cpu(k);
+  }
+};
+EF_OP(IteratorV2);
+
+struct OneShotIterator final : KeptIterator {
+  Input dataset{this, "dataset", DType::Variant};
+
+  void cpu(Call& k) const override {
+    KeptIterator::cpu(k);
+    IteratorResource::in(k.outputs[0]).start(Dataset::in(k[dataset]), false);
+  }
+};
+EF_OP_AS(_OneShotIterator, OneShotIterator);
 
 // An op whose last input is an iterator, which it changes.
 struct Advancing : Consumer {

@@ -17,7 +17,8 @@ class IteratorResource final : public Object {
 
   static IteratorResource& in(const Tensor& handle);
 
-  void start(const Dataset& dataset);
+  // Unless `again`, one that has been started stays as it is.
+  void start(const Dataset& dataset, bool again = true);
   bool next(Element& element);
 
   std::string save();

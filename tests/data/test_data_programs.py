@@ -183,6 +183,29 @@ def test_the_ops_that_only_saved_models_use(tmp_path):
     agree(program)
 
 
+@covers("IteratorV2", "_OneShotIterator")
+def test_iterators_in_a_session():
+    def program(tf):
+        v1 = tf.compat.v1
+        with tf.Graph().as_default(), v1.Session() as session:
+            scale = v1.placeholder(tf.int64, [])
+            numbers = v1.data.Dataset.range(3)
+            once = v1.data.make_one_shot_iterator(numbers.map(tf.square)).get_next()
+            again = v1.data.make_initializable_iterator(numbers.map(lambda x: x * scale))
+            scaled = again.get_next()
+            with pytest.raises(tf.errors.FailedPreconditionError):
+                session.run(scaled)
+            found = [session.run(once) for _ in range(3)]
+            with pytest.raises(tf.errors.OutOfRangeError):
+                session.run(once)
+            for factor in 2, 5:
+                session.run(again.initializer, {scale: factor})
+                found += [session.run(scaled), session.run(scaled)]
+        return found
+
+    assert program(tf) == program(tensorflow())
+
+
 @covers("TFRecordDataset", "TextLineDataset", "FixedLengthRecordDatasetV2")
 def test_files(tmp_path):
     for n in range(3):

@@ -62,8 +62,11 @@ def save(dataset: Dataset, path: Any, compression: str | None, shard_func: Any, 
         num_elements=count,
         finalized=True,
     )
-    tf.io.write_file(os.path.join(path, _SPEC), spec)
-    tf.io.write_file(os.path.join(path, _METADATA), metadata.SerializeToString())
+    files = {_SPEC: spec, _METADATA: metadata.SerializeToString()}
+    for name, contents in files.items():
+        tf.io.write_file(os.path.join(folder, name), contents)
+    for name in files:
+        tf.io.gfile.rename(os.path.join(folder, name), os.path.join(path, name), overwrite=True)
 
 
 def _read(message: Any, path: str) -> Any:

@@ -1,7 +1,7 @@
 """Elements as programs see them, and as the flat lists of tensors that the ops take.
 
-An element is a nest of tuples and mappings. Lists are not nests here: they become tensors. Each leaf is one tensor to
-the ops: a sparse one is strings, a ragged one or a dataset is a variant, and None is no tensor at all.
+An element is a nest, but lists are not nests here: they become tensors. Each leaf is one tensor to the ops:
+a sparse one is strings, a ragged one or a dataset is a variant, and None is no tensor at all.
 """
 
 import operator
@@ -42,7 +42,7 @@ class NoneTensorSpec(CompositeSpec):
 
 
 def is_nest(value: Any) -> bool:
-    return isinstance(value, tuple | Mapping)
+    return nest.is_nested(value) and (isinstance(value, tuple | Mapping) or nest._is_record(type(value)))
 
 
 def leaves_up_to(specs: Any, value: Any) -> list[Any]:
@@ -51,8 +51,10 @@ def leaves_up_to(specs: Any, value: Any) -> list[Any]:
         return [value]
     if isinstance(specs, Mapping):
         matches = isinstance(value, Mapping) and value.keys() == specs.keys()
-    else:
+    elif isinstance(specs, tuple):
         matches = isinstance(value, tuple | list) and len(value) == len(specs)
+    else:
+        matches = type(value) is type(specs)
     if not matches:
         raise TypeError(f"A value must be nested like {specs}, but is {value!r}.")
     pairs = zip(nest._children(specs, False) or (), nest._children(value, False) or (), strict=True)

@@ -26,6 +26,7 @@ VERSION = __version__ = evenflow.__version__
 __getattr__: Any = namespace(
     "",
     submodules=("graph_util", "image", "initializers", "logging", "losses", "nn", "saved_model", "summary", "train"),
+    submodules=("data", "graph_util", "image", "initializers", "logging", "losses", "nn", "saved_model", "train"),
     defined={
         "_protos": """AttrValue ConfigProto GPUOptions GraphDef GraphOptions MetaGraphDef NameAttrList NodeDef
             OptimizerOptions TensorInfo Event HistogramProto SessionLog Summary SummaryMetadata""",
