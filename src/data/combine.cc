@@ -101,9 +101,9 @@ class Zipping final : public Merging {
     element.clear();
     std::exception_ptr failure;
     bool more = true;
-    Element part;
     for (size_t i = 0; more && i < inputs_.size(); ++i) {
       try {
+        Element part;
         more = inputs_[i]->next(part);
         for (Tensor& component : part) element.push_back(std::move(component));
       } catch (const Error&) {

@@ -171,6 +171,7 @@ class Line final : public Object, Host {
       } catch (...) {
         outcome.error = std::current_exception();
       }
+      if (outcome.last || outcome.error) outcome.element.clear();
     };
     crew->turns.acquire();
     int64_t start = nanos_now(), size = crew->chunk_size();

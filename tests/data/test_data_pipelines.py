@@ -1,6 +1,9 @@
 """Each pipeline gives TensorFlow's elements, errors, specs and cardinality, on two passes."""
 
 import collections
+import contextlib
+import functools
+import os
 
 import evenflow
 import numpy as np
@@ -230,23 +233,21 @@ def test_a_pipeline_behaves_as_in_tensorflow(name):
     assert behaviour(evenflow, PIPELINES[name]) == behaviour(tensorflow(), PIPELINES[name])
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        name
-        for name in PIPELINES
-        if "generator" not in name and " map" not in name and "resample" not in name and name != "datasets as slices"
-    ]
-    + ["parallel map"],
-)
-def test_a_saved_position_resumes_in_a_new_pipeline(name):
-    def start():
-        dataset = PIPELINES[name](evenflow)
-        evenflow.random.set_seed(None)
-        return iter(dataset)
+# Generators and the random streams of functions are outside an iterator's state, as are datasets among the elements.
+UNSAVED = "generator", "resample", "random map", "op-seeded map", "datasets as slices"
+SAVED = [name for name in PIPELINES if not any(word in name for word in UNSAVED)]
 
+
+def started(name):
+    dataset = PIPELINES[name](evenflow)
+    evenflow.random.set_seed(None)
+    return iter(dataset)
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_saved_position_resumes_in_a_new_pipeline(name):
     for position in (0, 1, 3, 10):
-        first, second = start(), start()
+        first, second = started(name), started(name)
         outcomes(evenflow, first, position)
         second._restorer(first._serialize_to_tensors())()
         assert outcomes(evenflow, second) == outcomes(evenflow, first)
@@ -293,3 +294,32 @@ def test_a_mistake_raises_what_tensorflow_does(name):
         return caught.type.__name__
 
     assert raised(evenflow) == raised(tensorflow())
+
+
+def resealed(body):
+    """A state with this body, and the checksum that goes with it."""
+    crc = 0xFFFFFFFF
+    for byte in body:
+        crc = CRC_TABLE[(crc ^ byte) & 255] ^ crc >> 8
+    crc ^= 0xFFFFFFFF
+    return MAGIC + body + ((crc >> 15 | crc << 17) + 0xA282EAD8 & 0xFFFFFFFF).to_bytes(4, "little")
+
+
+MAGIC = b"evenflow iterator\n"
+CRC_TABLE = [functools.reduce(lambda c, _: c >> 1 ^ 0x82F63B78 * (c & 1), range(8), n) for n in range(256)]
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_state_that_is_wrong_but_has_its_checksum_does_no_harm(name):
+    iterator = started(name)
+    outcomes(evenflow, iterator, 1)
+    ((key, state),) = iterator._serialize_to_tensors().items()
+    body, rng = state.numpy()[len(MAGIC) : -4], np.random.default_rng(0)
+    assert resealed(body) == state.numpy()
+    for _ in range(int(os.environ.get("FUZZ_CALLS", "40"))):
+        place = len(body) - 1 - int(len(body) * rng.random() ** 2)
+        changed = body[:place] + bytes([rng.choice([0, 1, 2, 3, 7, 9, 21, 127])]) + body[place + 1 :]
+        with contextlib.suppress(evenflow.errors.OpError):
+            iterator._restorer({key: evenflow.constant(resealed(changed))})()
+            for _ in range(9):
+                iterator.get_next_as_optional()
