@@ -85,8 +85,8 @@ class Dataset final : public Object, Frozen, public Site {
   const std::string& text(const Input& arg) const { return *input(arg).data<std::string>(); }
 
   int64_t cardinality = kUncounted;
-  Ref<Object> shared;    // what lasts from one iterator to the next, such as a cache
-  bool ordered = false;  // one of its functions, or of its inputs', has ordered effects, so it may block
+  Ref<Object> shared;       // what lasts from one iterator to the next, such as a cache
+  bool calls_host = false;  // here or in an input, so making an element may block
   int64_t depth = 1, stages = 1;
 };
 

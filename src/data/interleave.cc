@@ -168,7 +168,8 @@ struct ParallelInterleaveDatasetV4 final : InterleaveDataset {
         cycle(d, tuned ? ceil_div(usable_cores(), kThreadsPerPlace) : std::min<int64_t>(calls, usable_cores()));
     int64_t threads = kThreadsPerPlace * std::min(width, Crew::kMaxThreads / kThreadsPerPlace);
     // Left to choose, each branch may work at once: branches mostly wait for files.
-    auto crew = make<Crew>(Crew::Limits{.threads = threads, .working = tuned ? threads : calls, .chunked = !d.ordered});
+    auto crew =
+        make<Crew>(Crew::Limits{.threads = threads, .working = tuned ? threads : calls, .may_block = d.calls_host});
     return std::make_unique<Interleaving>(o, Bound(o, f), width, d.number(block_length), std::move(crew));
   }
 };

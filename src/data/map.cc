@@ -66,8 +66,10 @@ struct ParallelMapDatasetV2 final : MapOp {
   }
   IteratorPtr iterate(Origin o) const override {
     int64_t calls = parallelism(o.dataset, num_parallel_calls);
-    auto crew =
-        make<Crew>(Crew::Limits{.threads = calls, .threads_each = calls, .chunked = !o.dataset.source().ordered});
+    auto crew = make<Crew>(Crew::Limits{.threads = calls,
+                                        .threads_each = calls,
+                                        .may_block = o.dataset.source().calls_host,
+                                        .presumed_slow = o.dataset.calls_host});
     return read_ahead(o, o.dataset.source().iterate(o.pass), std::move(crew), transform(o));
   }
 };
@@ -87,7 +89,8 @@ struct PrefetchDataset final : Transformation {
     IteratorPtr input = o.dataset.source().iterate(o.pass);
     int64_t ahead = o.dataset.number(buffer_size);
     if (ahead == 0) return input;
-    return read_ahead(o, std::move(input), make<Crew>(Crew::Limits{.elements = ahead, .chunked = !o.dataset.ordered}));
+    return read_ahead(o, std::move(input),
+                      make<Crew>(Crew::Limits{.elements = ahead, .may_block = o.dataset.calls_host}));
   }
 };
 EF_OP(PrefetchDataset);

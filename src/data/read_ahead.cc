@@ -9,23 +9,13 @@
 #include <deque>
 #include <thread>
 
-#include "core/thread_pool.h"
 #include "data/pass.h"
 #include "data/state.h"
 
 namespace ef::data {
 namespace {
 
-// In nanoseconds. An element that is made on another core costs its cache misses, and a chunk costs a wake-up.
-constexpr int64_t kCheapElement = 5'000, kCheapChunk = 40'000, kChunkTime = 500'000, kWorthAThread = 500'000;
-constexpr int64_t kLargestChunk = 64, kSpareChunks = 3;
-
 int64_t nanos_now() { return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }
-
-int64_t largest_chunk_within(const Crew::Limits& limits) {
-  if (!limits.chunked) return 1;
-  return limits.elements == kAutotune ? kLargestChunk : std::clamp<int64_t>(limits.elements / 2, 1, kLargestChunk);
-}
 
 struct AllThreads {
   std::atomic<bool> dismissed{false};
@@ -139,14 +129,15 @@ class Line final : public Object, Host {
 
   void serve() {
     current_host = this;
-    auto finished = [&] { return cancelled_ || exhausted_ || dismissed() || !crew->is_wanted(); };
     std::unique_lock lock(mutex_);
-    for (;;) {
+    for (bool finished = false;;) {
       --per_process<AllThreads>().active;
-      wanted_.wait(lock,
-                   [&] { return finished() || (!pulling_ && !paused_ && std::ssize(chunks_) < crew->most_chunks()); });
+      wanted_.wait(lock, [&] {
+        finished = cancelled_ || exhausted_ || dismissed() || !crew->is_wanted();
+        return finished || (!pulling_ && !paused_ && std::ssize(chunks_) < crew->most_chunks());
+      });
       ++per_process<AllThreads>().active;
-      if (finished()) break;
+      if (finished) break;
       Chunk& chunk = chunks_.emplace_back();
       pulling_ = true;
       lock.unlock();
@@ -173,7 +164,7 @@ class Line final : public Object, Host {
       }
       if (outcome.last || outcome.error) outcome.element.clear();
     };
-    crew->turns.acquire();
+    crew->begin_turn();
     int64_t start = nanos_now(), size = crew->chunk_size();
     do {
       Outcome& outcome = outcomes.emplace_back();
@@ -189,7 +180,7 @@ class Line final : public Object, Host {
       if (transform && !outcome.last && !outcome.error) attempt(outcome, [&] { return transform(outcome.element); });
     }
     crew->making.record(nanos_now() - start, std::ssize(outcomes));
-    crew->turns.release();
+    crew->end_turn();
   }
 
   Ref<const Dataset> dataset_;  // `transform` points into these two
@@ -292,31 +283,6 @@ class ReadAhead final : public Iterator {
 
 }  // namespace
 
-void Gauge::record(int64_t nanos, int64_t elements) {
-  int64_t excess = std::clamp<int64_t>(excess_ + nanos - cheap_ * elements, 0, memory_);
-  excess_.store(excess, std::memory_order_relaxed);
-  nanos_each_.store(nanos / elements, std::memory_order_relaxed);
-  if (excess == 0 || excess >= kWorthAThread) slow_.store(excess > 0, std::memory_order_relaxed);
-}
-
-// A consumer may take many elements between its pauses, so those are long remembered. It is presumed slow at first.
-Crew::Crew(const Limits& limits)
-    : limits(limits),
-      largest_chunk(largest_chunk_within(limits)),
-      making(std::max(kCheapElement, kCheapChunk / largest_chunk), 2 * kWorthAThread),
-      consuming(kCheapChunk / largest_chunk, 100 * kWorthAThread),
-      turns(std::min(limits.working, kMaxThreads)) {
-  consuming.record(kWorthAThread + kCheapChunk, 1);
-}
-
-int64_t Crew::chunk_size() const {
-  return std::clamp<int64_t>(kChunkTime / (making.nanos_each() + 1), 1, largest_chunk);
-}
-
-int64_t Crew::most_chunks() const {
-  return limits.elements == kAutotune ? limits.threads_each + kSpareChunks : limits.elements / chunk_size();
-}
-
 IteratorPtr read_ahead(Origin origin, IteratorPtr input, Ref<Crew> crew, Transform transform) {
   return std::make_unique<ReadAhead>(origin,
                                      make<Line>(origin, std::move(input), std::move(crew), std::move(transform)));
@@ -330,10 +296,6 @@ void dismiss_threads() {
     before_long_work();
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
-}
-
-int64_t parallelism(const Dataset& dataset, const Input& calls) {
-  return dataset.number(calls) == kAutotune ? thread_count() : std::min(dataset.at_least(1, calls), Crew::kMaxThreads);
 }
 
 }  // namespace ef::data

@@ -40,11 +40,10 @@ def test_parallel_calls_are_in_flight_together():
     meeting = threading.Barrier(3)
 
     def meet(x):
-        if x > 0:
-            meeting.wait(PATIENCE)
+        meeting.wait(PATIENCE)
         return x
 
-    assert values(Dataset.range(10).map(slowly(meet), num_parallel_calls=3)) == list(range(10))
+    assert values(Dataset.range(9).map(slowly(meet), num_parallel_calls=3)) == list(range(9))
 
 
 def test_interleaved_datasets_are_read_together():
@@ -100,6 +99,18 @@ def test_dropping_an_iterator_ends_its_threads_and_its_generator():
     gc.collect()
     assert closed.wait(PATIENCE)
     assert eventually(lambda: set(os.listdir("/proc/self/task")) <= before)
+
+
+def test_chunks_of_native_work_keep_their_order_and_their_errors():
+    noise = tf.random.normal([30_000])
+
+    def work(n):
+        return (
+            tf.cast(tf.reduce_sum(tf.math.lgamma(noise + tf.cast(n, tf.float32))) > -1e30, tf.int64) * 600 // (n % 50)
+        )
+
+    numbers = Dataset.range(600)
+    assert values(numbers.map(work, 3).prefetch(9).ignore_errors()) == values(numbers.map(work).ignore_errors())
 
 
 def test_threads_share_an_iterator_without_loss():

@@ -41,34 +41,31 @@ class _Records(Dataset):
         self._inheriting(records)
 
 
-class TFRecordDataset(_Records):
+class _Compressible(_Records):
+    _op: Any
+
+    def __init__(
+        self,
+        filenames: Any,
+        compression_type: Any = None,
+        buffer_size: Any = None,
+        num_parallel_reads: Any = None,
+        name: str | None = None,
+    ) -> None:
+        options = or_else(compression_type, ""), or_else(buffer_size, 0)
+        super().__init__(filenames, lambda names: self._op(names, *options), num_parallel_reads)
+
+
+class TFRecordDataset(_Compressible):
     """The records of TFRecord files, which may be "GZIP" or "ZLIB". `num_parallel_reads` files are interleaved."""
 
-    def __init__(
-        self,
-        filenames: Any,
-        compression_type: Any = None,
-        buffer_size: Any = None,
-        num_parallel_reads: Any = None,
-        name: str | None = None,
-    ) -> None:
-        options = or_else(compression_type, ""), or_else(buffer_size, 0)
-        super().__init__(filenames, lambda names: ops.TFRecordDataset(names, *options), num_parallel_reads)
+    _op = ops.TFRecordDataset
 
 
-class TextLineDataset(_Records):
+class TextLineDataset(_Compressible):
     """The lines of text files, without their ends. The arguments are those of `TFRecordDataset`."""
 
-    def __init__(
-        self,
-        filenames: Any,
-        compression_type: Any = None,
-        buffer_size: Any = None,
-        num_parallel_reads: Any = None,
-        name: str | None = None,
-    ) -> None:
-        options = or_else(compression_type, ""), or_else(buffer_size, 0)
-        super().__init__(filenames, lambda names: ops.TextLineDataset(names, *options), num_parallel_reads)
+    _op = ops.TextLineDataset
 
 
 class FixedLengthRecordDataset(_Records):
