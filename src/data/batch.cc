@@ -34,8 +34,15 @@ class Batching final : public Stage {
   Join join_;
 };
 
-struct BatchDatasetV2 final : Transformation {
-  Scalar batch_size{this, "batch_size"}, drop_remainder{this, "drop_remainder", DType::Bool};
+struct Batch final : Transformation {
+  explicit Batch(bool parallel)
+      : calls(parallel ? std::make_unique<Scalar>(this, "num_parallel_calls") : nullptr),
+        deterministic(parallel ? std::make_unique<Attr<std::string>>(this, "deterministic", "default") : nullptr) {}
+
+  Scalar batch_size{this, "batch_size"};
+  std::unique_ptr<Scalar> calls;  // a hint, since large batches are copied by the thread pool anyway
+  std::unique_ptr<Attr<std::string>> deterministic;
+  Scalar drop_remainder{this, "drop_remainder", DType::Bool};
   Attr<bool> parallel_copy{this, "parallel_copy", false};
   Metadata metadata{this};
 
@@ -46,7 +53,8 @@ struct BatchDatasetV2 final : Transformation {
     return std::make_unique<Batching>(o, o.dataset.number(batch_size), o.dataset.flag(drop_remainder));
   }
 };
-EF_OP(BatchDatasetV2);
+EF_OP_AS(BatchDatasetV2, Batch(false));
+EF_OP_AS(ParallelBatchDataset, Batch(true));
 
 // The shape that holds one component of each element: `wanted`, with the longest size wherever that has -1.
 Dims covering_shape(std::span<const Element> elements, int64_t component, const Ints& wanted) {

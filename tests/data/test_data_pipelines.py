@@ -82,6 +82,7 @@ PIPELINES = {
     "datasets as slices": lambda tf: slices(tf, three(tf)).interleave(lambda part: part, 2),
     "batch": lambda tf: slices(tf, (np.arange(14).reshape(7, 2), list("abcdefg"))).batch(3),
     "whole batches": lambda tf: numbers(tf, 14).map(tf.square).batch(3, True).batch(2),
+    "parallel batch": lambda tf: numbers(tf, 7).batch(3, True, 2),
     "uneven batch": lambda tf: runs(tf).batch(2),
     "padded": lambda tf: runs(tf).padded_batch(3),
     "padded nest": lambda tf: runs(tf)
@@ -226,7 +227,7 @@ def behaviour(tf, make):
     *("BatchDatasetV2", "PaddedBatchDatasetV2", "UnbatchDataset", "RebatchDatasetV2", "CacheDatasetV2"),
     *("TakeDataset", "SkipDataset", "ShardDataset", "UniqueDataset", "IgnoreErrorsDataset", "AssertCardinalityDataset"),
     *("DummySeedGenerator", "DummyMemoryCache", "AnonymousIteratorV3", "MakeIterator", "DatasetCardinality"),
-    *("RaggedTensorToVariant", "RaggedTensorFromVariant"),
+    *("RaggedTensorToVariant", "RaggedTensorFromVariant", "ParallelBatchDataset"),
 )
 @pytest.mark.parametrize("name", PIPELINES)
 def test_a_pipeline_behaves_as_in_tensorflow(name):

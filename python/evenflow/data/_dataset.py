@@ -274,7 +274,9 @@ class Dataset(Handle, Trackable):
     ) -> Dataset:
         """Stacks each run of `batch_size` elements. The last batch is shorter, or with `drop_remainder`, left out."""
         specs = _structure.batched(self.element_spec, _batching.static_size(batch_size, drop_remainder))
-        return self._made(ops.BatchDatasetV2, specs, self, batch_size, drop_remainder)
+        if num_parallel_calls is None:
+            return self._made(ops.BatchDatasetV2, specs, self, batch_size, drop_remainder)
+        return self._made(ops.ParallelBatchDataset, specs, self, batch_size, num_parallel_calls, drop_remainder)
 
     def padded_batch(
         self,

@@ -9,10 +9,12 @@ from typing import Any
 
 import evenflow as tf
 from evenflow import _protos, nest
-from evenflow._core import Tensor, convert_to_tensor
+from evenflow._core import Tensor, convert_to_tensor, ops
 from evenflow._namespace import lacks
 from evenflow.data._dataset import AUTOTUNE, Dataset
 from evenflow.data._functions import spread
+from evenflow.io._records import TFRecordWriter
+from evenflow.ragged._create import constant as ragged_constant
 from evenflow.saved_model import _structures
 
 _METADATA, _SPEC, _VERSION = "snapshot.metadata", "dataset_spec.pb", 2
@@ -27,14 +29,14 @@ def _compression(name: str | None) -> str:
 def _write_shards(dataset: Dataset, folder: str, compression: str, shard_func: Callable[..., Any] | None) -> int:
     def records(*element: Any) -> tuple[Tensor, Tensor]:
         shard = convert_to_tensor(spread(shard_func)(element) if shard_func else 0, tf.int64)
-        return shard, tf.stack([tf.io.serialize_tensor(part) for part in nest.flatten(element, True)])
+        return shard, tf.stack([ops.SerializeTensor(part) for part in nest.flatten(element, True)])
 
     writers, count = {}, 0
     with contextlib.ExitStack() as open_files:
         for shard, parts in dataset.map(records).as_numpy_iterator():
             if shard not in writers:
                 tf.io.gfile.makedirs(shard_folder := os.path.join(folder, f"{shard:08}.shard"))
-                writer = tf.io.TFRecordWriter(os.path.join(shard_folder, "00000000.snapshot"), compression)
+                writer = TFRecordWriter(os.path.join(shard_folder, "00000000.snapshot"), compression)
                 writers[shard] = open_files.enter_context(writer)
             for part in parts:
                 writers[shard].write(part)
@@ -64,7 +66,7 @@ def save(dataset: Dataset, path: Any, compression: str | None, shard_func: Any, 
     )
     files = {_SPEC: spec, _METADATA: metadata.SerializeToString()}
     for name, contents in files.items():
-        tf.io.write_file(os.path.join(folder, name), contents)
+        ops.WriteFile(os.path.join(folder, name), contents)
     for name in files:
         tf.io.gfile.rename(os.path.join(folder, name), os.path.join(path, name), overwrite=True)
 
@@ -99,9 +101,7 @@ def load(path: Any, specs: Any, compression: str | None, reader_func: Any, wait:
         raise ValueError(f"The elements in {path} have dtypes {[*map(tf.as_dtype, metadata.dtype)]}, not {specs}.")
 
     def parse(records: Tensor) -> Any:
-        tensors = [
-            tf.ensure_shape(tf.io.parse_tensor(records[i], part.dtype), part.shape) for i, part in enumerate(parts)
-        ]
+        tensors = [tf.ensure_shape(ops.ParseTensor(records[i], part.dtype), part.shape) for i, part in enumerate(parts)]
         return nest.pack_sequence_as(specs, tensors, True)
 
     def shard_in(files: Tensor) -> Dataset:
@@ -110,8 +110,8 @@ def load(path: Any, specs: Any, compression: str | None, reader_func: Any, wait:
     shards = (
         [_listing(shard) for shard in _listing(os.path.join(path, metadata.run_id))] if metadata.num_elements else []
     )
-    folders = Dataset.from_tensor_slices(tf.ragged.constant(shards, tf.string, ragged_rank=1))
+    folders = Dataset.from_tensor_slices(ragged_constant(shards, tf.string, ragged_rank=1))
     if reader_func is None:
         elements = folders.interleave(shard_in, os.cpu_count(), num_parallel_calls=AUTOTUNE)
-        return elements.apply(tf.data.experimental.assert_cardinality(metadata.num_elements))
+        return elements._then(ops.AssertCardinalityDataset, metadata.num_elements)
     return folders.map(shard_in).apply(reader_func)

@@ -119,7 +119,7 @@ def make_csv_dataset(
         if compression_type not in (None, "", "GZIP"):
             raise ValueError(f"With {compression_type} files, `column_names` and `column_defaults` must be given.")
         with (gzip.open if compression_type else open)(name, "rt", encoding=encoding, newline="") as file:
-            quoting = csv.QUOTE_MINIMAL if use_quote_delim else csv.QUOTE_NONE
+            quoting: Any = csv.QUOTE_MINIMAL if use_quote_delim else csv.QUOTE_NONE
             yield from csv.reader(file, delimiter=field_delim, quoting=quoting)
 
     if column_names is None:

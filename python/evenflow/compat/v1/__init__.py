@@ -25,8 +25,18 @@ VERSION = __version__ = evenflow.__version__
 
 __getattr__: Any = namespace(
     "",
-    submodules=("graph_util", "image", "initializers", "logging", "losses", "nn", "saved_model", "summary", "train"),
-    submodules=("data", "graph_util", "image", "initializers", "logging", "losses", "nn", "saved_model", "train"),
+    submodules=(
+        "data",
+        "graph_util",
+        "image",
+        "initializers",
+        "logging",
+        "losses",
+        "nn",
+        "saved_model",
+        "summary",
+        "train",
+    ),
     defined={
         "_protos": """AttrValue ConfigProto GPUOptions GraphDef GraphOptions MetaGraphDef NameAttrList NodeDef
             OptimizerOptions TensorInfo Event HistogramProto SessionLog Summary SummaryMetadata""",
