@@ -92,6 +92,15 @@ def test_what_is_attached_later_is_restored_then(tmp_path):
     status.assert_consumed()
 
 
+def test_a_waiting_list_that_is_filled_from_outside_is_not_silently_lost(tmp_path):
+    path, layers = tf.train.Checkpoint(layers=[tf.Variable(1)]).write(tmp_path / "c"), []
+    checkpoint = tf.train.Checkpoint(layers=layers)
+    checkpoint.read(path).expect_partial()
+    layers.append(tf.Variable(0))
+    with pytest.raises(ValueError, match="modified outside"):
+        checkpoint.write(path)
+
+
 def test_statuses_are_tensorflow_s(tmp_path):
     def verdicts(tf):
         path = tf.train.Checkpoint(a=tf.Variable(1), b=tf.Variable(2)).write(str(tmp_path / "c"))

@@ -159,6 +159,18 @@ def test_dropping_a_model_frees_it_without_the_collector(saved):
         gc.enable()
 
 
+def test_an_optimiser_s_slots_are_loaded_and_saved_again(tmp_path):
+    real, path = tensorflow(), str(tmp_path / "first")
+    model = real.train.Checkpoint(w=real.Variable(1.0), o=real.compat.v1.train.MomentumOptimizer(0.5, 0.9))
+    model.o.apply_gradients([(real.constant(4.0), model.w)])
+    real.saved_model.save(model, path)
+    loaded = tf.saved_model.load(path)
+    assert float(loaded.o.get_slot(loaded.w, "momentum")) == 4
+    tf.saved_model.save(loaded, tmp_path / "second")
+    again = real.saved_model.load(str(tmp_path / "second"))
+    assert [float(each) for each in vars(again.o).values() if isinstance(each, real.Variable)] == [4]
+
+
 def test_a_checkpoint_that_lacks_a_variable(saved, tmp_path):
     folder = shutil.copytree(saved[1], tmp_path / "model")
     tf.train.Checkpoint(state={"calls": tf.Variable(7)}).write(folder / "variables/variables")
@@ -175,6 +187,15 @@ def test_an_asset_is_inside_the_model(saved, tmp_path, name):
 
     with pytest.raises(ValueError, match="outside the model"):
         tf.saved_model.load(edited(saved, tmp_path, add_asset))
+
+
+def test_a_misdescribed_function_names_the_model(saved, tmp_path):
+    def forget_arguments(meta):
+        for function in meta.object_graph_def.concrete_functions.values():
+            function.ClearField("canonicalized_input_signature")
+
+    with pytest.raises(ValueError, match="edited is corrupt: it misdescribes"):
+        tf.saved_model.load(edited(saved, tmp_path, forget_arguments)).count(1)
 
 
 def test_assets_of_one_name_are_kept_apart(tmp_path):

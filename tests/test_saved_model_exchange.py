@@ -77,7 +77,7 @@ def build(tf, vocabulary):
         @tf.function(input_signature=[tf.TensorSpec([None, 2])])
         def train(self, x):
             with tf.GradientTape() as tape:
-                loss = tf.reduce_sum(self.recur(x, 3)["history"] ** 2)
+                loss = tf.reduce_sum(self.recur(x, 3)["history"] ** 2) + tf.linalg.det(self.w)
             before = self.w + 0
             self.w.assign_sub(0.01 * tape.gradient(loss, self.w))
             for _ in tf.range(3):

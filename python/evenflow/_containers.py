@@ -7,7 +7,22 @@ from typing import Any, Self, SupportsIndex
 from evenflow._trackable import Trackable
 
 
-class ListWrapper(list[Any], Trackable):
+class StandIn(Trackable):
+    """A copy of a container, which takes its place in its parent."""
+
+    _self_original: Any = ()
+    _self_length = 0
+
+    def _check_original(self) -> None:
+        """What was added to the original would be neither restored nor saved."""
+        if len(self._self_original) != self._self_length:
+            raise ValueError(
+                "A list or dict that was waiting to be restored was modified outside the object that holds it. Add to "
+                "it through that object's attribute, rather than through another reference."
+            )
+
+
+class ListWrapper(list[Any], StandIn):
     """A list that restores the items put into it."""
 
     def _restored(self, index: int, item: Any) -> Any:
@@ -37,7 +52,7 @@ class ListWrapper(list[Any], Trackable):
         return list, (), None, iter(self)
 
 
-class DictWrapper(dict[Any, Any], Trackable):
+class DictWrapper(dict[Any, Any], StandIn):
     """A dict that restores the values put into it."""
 
     _plain: type = dict
@@ -61,3 +76,10 @@ class OrderedDictWrapper(DictWrapper, collections.OrderedDict[Any, Any]):
 
 
 WRAPPERS: dict[type, type] = {list: ListWrapper, dict: DictWrapper, collections.OrderedDict: OrderedDictWrapper}
+
+
+def stand_in_for(container: Any) -> StandIn:
+    """A copy of one of the kinds of container in `WRAPPERS`."""
+    wrapper: StandIn = WRAPPERS[type(container)](container)
+    wrapper._self_original, wrapper._self_length = container, len(container)
+    return wrapper

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from evenflow import _protos, dtypes, nest
-from evenflow._containers import WRAPPERS, DictWrapper
+from evenflow._containers import WRAPPERS, DictWrapper, StandIn
 from evenflow._core import Tensor, convert_to_tensor, ops
 from evenflow._trackable import Trackable, is_function
 
@@ -39,6 +39,8 @@ def has_state(obj: Any) -> bool:
 def children_of(parent: Any, save_type: str = "checkpoint", **kwargs: Any) -> dict[str, Any]:
     """The objects that this one leads to, by name."""
     named: Any = ()
+    if isinstance(parent, StandIn):
+        parent._check_original()
     if isinstance(parent, list | tuple):
         fields = zip(getattr(parent, "_fields", ()), parent, strict=False)
         named = [*fields, *((str(i), item) for i, item in enumerate(parent) if is_saved(item, save_type))]

@@ -45,6 +45,12 @@ Value is_close(const Value& x, const Value& y, const Value& relative, const Valu
   return emit<"LogicalOr">({emit<"Equal">({x, y}), near});
 }
 
+// As TensorFlow has it, which fails for a singular matrix.
+Value adjugate(const Value& x) {
+  auto widened = [](const Value& y) { return emit<"ExpandDims">({y, Value(Tensor::scalar(-1))}); };
+  return widened(widened(emit<"MatrixDeterminant">({x}))) * emit<"MatrixInverse">({x});
+}
+
 // The three lists of a _CustomGradient's inputs.
 struct GradientInputs {
   explicit GradientInputs(const Node& node)
@@ -76,6 +82,7 @@ Values parts_of(const Node& node, const Values& x, bool custom_gradients) {
   if (op == "_Normalize") return {(x[0] - x[1]) * x[2] + x[3]};
   if (op == "_IsClose") return {is_close(x[0], x[1], x[2], x[3])};
   if (op == "_StrictCholesky") return {emit<"Cholesky">({x[0]})};
+  if (op == "_Adjugate") return {adjugate(x[0])};
   if (op == "_CustomGradient") return custom_gradient(node, x, custom_gradients);
   if (op == "_CheckPaths" || op == "_NoteFedPaths") return x;  // the next loader adds its own
   if (op == "_RestartStreams") return {};                      // TensorFlow does that only while it traces

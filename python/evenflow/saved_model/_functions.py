@@ -1,5 +1,6 @@
 """The functions of a loaded model. Each is imported when it is first used, so one that cannot run blocks no other."""
 
+import contextlib
 import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping
@@ -39,24 +40,31 @@ class LoadedConcreteFunction(ConcreteFunction):
 class Library:
     """Makes concrete functions. It holds no containers, so that dropping a model frees it at once."""
 
-    def __init__(self, model: _core.SavedModel, saved: Any, variables: dict[int, Variable]) -> None:
-        self._model, self._saved, self._variables = model, saved, variables
+    def __init__(self, model: _core.SavedModel, folder: str, saved: Any, variables: dict[int, Variable]) -> None:
+        self._model, self._folder, self._saved, self._variables = model, folder, saved, variables
 
-    def _entry(self, name: str) -> Any:
-        if name not in self._saved.concrete_functions:
-            raise ValueError(f"The SavedModel is corrupt: the function '{name}' is missing.")
-        return self._saved.concrete_functions[name]
+    @contextlib.contextmanager
+    def decoding(self, name: str) -> Iterator[None]:
+        """Blames the file for whatever goes wrong in the block."""
+        try:
+            yield
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise ValueError(f"The SavedModel {self._folder} is corrupt: it misdescribes '{name}': {error}") from error
 
     def call_of(self, name: str) -> Call:
         """The positional and keyword arguments that a function was traced with."""
-        args, kwargs = decode(self._entry(name).canonicalized_input_signature)
-        return tuple(args), kwargs
+        with self.decoding(name):
+            if name not in self._saved.concrete_functions:
+                raise LookupError("there is no such function")
+            args, kwargs = decode(self._saved.concrete_functions[name].canonicalized_input_signature)
+            return tuple(args), dict(kwargs)
 
     def _function(self, name: str, signature: inspect.Signature, arguments: list[Any]) -> ConcreteFunction:
-        entry = self._entry(name)
-        outputs = decode(entry.output_signature)
+        entry = self._saved.concrete_functions[name]
+        with self.decoding(name):
+            outputs = decode(entry.output_signature)
+            named = dict(zip(signature.parameters, arguments, strict=True))
         closure = self._model.bind(name, specs_in(arguments), specs_in(outputs))
-        named = dict(zip(signature.parameters, arguments, strict=True))
         function = LoadedConcreteFunction(closure, signature, named, outputs)
         function._saved_call = self.call_of(name)
         function._kept = [self._variables[each] for each in entry.bound_inputs if each in self._variables]
@@ -70,8 +78,6 @@ class Library:
     def flat(self, bare: Any) -> ConcreteFunction:
         """The trace, taking each tensor under a name of its own."""
         specs = specs_in(self.call_of(bare.concrete_function_name))
-        if len(specs) != len(bare.argument_keywords):
-            raise ValueError(f"The SavedModel is corrupt: it misnames the inputs of '{bare.concrete_function_name}'.")
         signature = flat_parameters(bare.argument_keywords, bare.allowed_positional_arguments)
         return self._function(bare.concrete_function_name, signature, specs)
 
@@ -79,7 +85,9 @@ class Library:
         """A concrete function that was saved on its own."""
         if not bare.HasField("function_spec"):
             return self.flat(bare)
-        return self.structured(bare.concrete_function_name, decode_parameters(bare.function_spec))
+        with self.decoding(bare.concrete_function_name):
+            signature = decode_parameters(bare.function_spec)
+        return self.structured(bare.concrete_function_name, signature)
 
 
 def _is_exact(spec: TensorSpec, given: Any, leaves: set[int]) -> bool:
@@ -103,7 +111,8 @@ class RestoredFunction(Dispatcher):
 
     @functools.cached_property
     def _signature(self) -> inspect.Signature:
-        return decode_parameters(self._saved.function_spec)
+        with self._library.decoding(self.__name__):
+            return decode_parameters(self._saved.function_spec)
 
     @property
     def __signature__(self) -> inspect.Signature:
@@ -111,7 +120,8 @@ class RestoredFunction(Dispatcher):
 
     @functools.cached_property
     def input_signature(self) -> Any:
-        return decode(self._saved.function_spec.input_signature)
+        with self._library.decoding(self.__name__):
+            return decode(self._saved.function_spec.input_signature)
 
     def _completed(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
         bound = self._signature.bind(*args, **kwargs)

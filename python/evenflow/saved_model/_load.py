@@ -3,15 +3,14 @@
 import dataclasses
 import functools
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 from evenflow import _core, _protos
 from evenflow._core import Tensor
-from evenflow._graph import init_scope
 from evenflow._namespace import lacks
 from evenflow._trackable import AutoTrackable, TrackableResource
 from evenflow._variable import Variable, VariableAggregation, VariableSynchronization
-from evenflow.errors import InvalidArgumentError, NotFoundError
+from evenflow.errors import InvalidArgumentError, NotFoundError, UnimplementedError
 from evenflow.io._paths import local
 from evenflow.saved_model._asset import Asset
 from evenflow.saved_model._functions import WHOLE_STATE, Library, RestoredFunction, _SignatureMap
@@ -48,7 +47,7 @@ class _SavedState:
         for name, functions in sorted(self._saveables.items()):
             save, restore = self._function(functions.save_function), self._function(functions.restore_function)
             name = "" if name == WHOLE_STATE else name
-            with init_scope():
+            with _core.Scope(None):
                 names = [each["name"].numpy().decode() for each in save(name)] if name else []
             parts.append((name, save, restore, names))
         return parts
@@ -95,14 +94,23 @@ class _Resource(_UserObject, TrackableResource):
     """A saved resource. Its functions are among its children."""
 
 
+class _Refusal(NamedTuple):
+    """Stands for a concrete function that evenflow cannot call, so that the rest of the model loads."""
+
+    message: str
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        raise UnimplementedError(None, None, self.message)
+
+
 class _Objects:
     """Makes the objects that the root leads to."""
 
-    def __init__(self, model: _core.SavedModel, values: list[Any]) -> None:
+    def __init__(self, model: _core.SavedModel, folder: str, values: list[Any]) -> None:
         saved = _protos.SavedObjectGraph.FromString(model.object_graph())
         self._nodes, self._values = saved.nodes, values
         variables = {i: self._variable(i) for i, node in enumerate(self._nodes) if node.HasField("variable")}
-        self._library = Library(model, saved, variables)
+        self._library = Library(model, folder, saved, variables)
         self._made: dict[int, Any] = dict(variables)
         self._childless: list[int] = []
         self._list_items = 0
@@ -128,7 +136,10 @@ class _Objects:
             case "function", _:
                 return RestoredFunction(self._library, node.function, name)
             case "bare_concrete_function", _:
-                return self._library.bare(node.bare_concrete_function)
+                try:
+                    return self._library.bare(node.bare_concrete_function)
+                except UnimplementedError as error:
+                    return _Refusal(error.message)
             case "constant", _:
                 return value
             case "asset", _:
@@ -160,22 +171,16 @@ class _Objects:
                 raise ValueError(f"The SavedModel's lists have over {_MOST_LIST_ITEMS} items.")
             parent += map(items.get, range(length))
         else:
-            slots = [
-                (
-                    self._get(slot.original_variable_node_id, ""),
-                    slot.slot_name,
-                    self._get(slot.slot_variable_node_id, ""),
-                )
-                for slot in node.slot_variables
-            ]
-            vars(parent).update(
-                children,
-                _self_tracked=children,
-                _self_slots={(id(variable), name): (variable, slot) for variable, name, slot in slots},
-                _self_state=_SavedState(self._library, self._nodes, node.saveable_objects)
-                if node.saveable_objects
-                else None,
-            )
+            vars(parent).update(children, _self_tracked=children, _self_slots=self._slots(node))
+            if node.saveable_objects:
+                vars(parent)["_self_state"] = _SavedState(self._library, self._nodes, node.saveable_objects)
+
+    def _slots(self, node: Any) -> dict[tuple[int, str], tuple[Any, Any]]:
+        slots = {}
+        for slot in node.slot_variables:
+            variable = self._get(slot.original_variable_node_id, "")
+            slots[id(variable), slot.slot_name] = variable, self._get(slot.slot_variable_node_id, "")
+        return slots
 
 
 def contains_saved_model(export_dir: str | os.PathLike[str]) -> bool:
@@ -199,7 +204,7 @@ def load(export_dir: str | os.PathLike[str], tags: Any = None, options: LoadOpti
         except InvalidArgumentError as error:
             raise ValueError(error.message) from None
         values = model.values()
-        root = _Objects(model, values).root if values else None
+        root = _Objects(model, os.fsdecode(export_dir), values).root if values else None
     if not values:
         from evenflow._wrapped import load_graph_model
 

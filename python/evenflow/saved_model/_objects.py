@@ -39,6 +39,7 @@ class StateFunctions(NamedTuple):
 
 
 def traces_of(function: Any) -> list[ConcreteFunction]:
+    """The traces to save of a `tf.function`, or of a loaded one."""
     if isinstance(function, RestoredFunction):
         return function.concrete_functions
     if function.input_signature is not None:
@@ -77,6 +78,10 @@ class SavedObjects:
         self.state_functions: dict[int, StateFunctions] = {}
         self.names: dict[int, str] = {}  # of the concrete functions in the library, by id
         self.traces: dict[int, list[ConcreteFunction]] = {}
+        # TensorFlow loads slots only into Keras 2's optimisers, so here they are ordinary children.
+        while graph.slots:
+            optimizer, slots = graph.slots.popitem()
+            graph.children[optimizer] |= {f"_slot_{name}_{slot}": slot for _, name, slot in slots}
         self._owners = {
             _core.identify(tensor): number
             for number, obj in enumerate(graph.objects)
@@ -98,13 +103,9 @@ class SavedObjects:
     def _captured_as(obj: Any) -> Tensor | None:
         if isinstance(obj, Variable):
             return obj.handle
-        return (
-            obj.resource_handle
-            if isinstance(obj, TrackableResource)
-            else obj.asset_path
-            if isinstance(obj, Asset)
-            else None
-        )
+        if isinstance(obj, TrackableResource):
+            return obj.resource_handle
+        return obj.asset_path if isinstance(obj, Asset) else None
 
     def _owner(self, capture: Tensor, where: str) -> int:
         identity = _core.identify(capture)
@@ -204,9 +205,10 @@ class SavedObjects:
     def _describe_trace(self, function: ConcreteFunction, message: Any) -> None:
         args, kwargs = function.structured_input_signature
         message.concrete_function_name = self.names[id(function)]
-        message.argument_keywords[:] = names = input_names(_in_saved_order(function))
-        if not args and all(isinstance(each, TensorSpec) for each in kwargs.values()):
-            message.allowed_positional_arguments = len(names) == 1
+        if not args and all(isinstance(each, TensorSpec) for each in kwargs.values()):  # as a signature is
+            message.argument_keywords[:] = sorted(kwargs)
+            message.allowed_positional_arguments = len(kwargs) == 1
         else:
-            message.allowed_positional_arguments = len(names)
+            message.argument_keywords[:] = input_names(_in_saved_order(function))
+            message.allowed_positional_arguments = len(message.argument_keywords)
             message.function_spec.CopyFrom(encode_parameters(fixed_parameters(function._signature, args, kwargs)))

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from evenflow import _protos, dtypes
+from evenflow import _core, _protos, dtypes
 from evenflow._composite import CompositeTensor, composite_spec
 from evenflow._core import EagerTensor, Tensor, ops
-from evenflow._graph import init_scope
 from evenflow._indexed_slices import IndexedSlices
 from evenflow._namespace import lacks
 from evenflow._shape import TensorShape
@@ -84,7 +83,7 @@ def _fields(value: Any) -> dict[str, Any]:
         if isinstance(value, kind) and not (isinstance(value, int) and abs(value) >= 2**63):
             return {field: value}
     if isinstance(value, EagerTensor | np.ndarray | np.generic):
-        with init_scope():
+        with _core.Scope(None):
             message = _protos.TensorProto.FromString(ops.SerializeTensor(constant(value)).numpy())
         return {"tensor_value" if isinstance(value, Tensor) else "numpy_value": message}
     if isinstance(value, TensorSpec | Tensor):
@@ -145,7 +144,7 @@ def decode(message: Any) -> Any:
             made = _named_tuple(value.name, tuple(pair.key for pair in value.values))
             return made(*(decode(pair.value) for pair in value.values))
         case "tensor_value" | "numpy_value":
-            with init_scope():
+            with _core.Scope(None):
                 tensor = ops.ParseTensor(value.SerializeToString(), value.dtype)
             return tensor if kind == "tensor_value" else tensor.numpy()
     return value

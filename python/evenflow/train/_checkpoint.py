@@ -9,7 +9,7 @@ from typing import Any
 
 from evenflow import dtypes
 from evenflow._core import Tensor, convert_to_tensor, executing_eagerly
-from evenflow._graph import init_scope, name_scope
+from evenflow._graph import init_scope, name_scope, session_graph
 from evenflow._namespace import lacks
 from evenflow._object_graph import ObjectGraph, children_of, is_saved, write_state
 from evenflow._trackable import AutoTrackable, Trackable
@@ -94,6 +94,8 @@ class Checkpoint(AutoTrackable):
 
     def _graph_root(self) -> tuple[Any, dict[str, Any]]:
         """The object that is saved, and the children to attach to it."""
+        if session_graph() is not None:
+            lacks("tf.train.Checkpoint in a TensorFlow 1 graph; use tf.compat.v1.train.Saver")
         root = vars(self)["_self_root"]
         return (self, {}) if root is None else (root, children_of(self))
 

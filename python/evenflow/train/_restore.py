@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Self
 
-from evenflow._containers import WRAPPERS
+from evenflow._containers import WRAPPERS, stand_in_for
 from evenflow._core import Tensor
 from evenflow._graph import init_scope
 from evenflow._logging import get_logger
@@ -150,7 +150,7 @@ class LoadStatus:
     def _wait_for_children(self, node: int, match: _Match) -> None:
         obj, parent, name, missing = match
         if type(obj) in WRAPPERS:
-            obj = self._matched[node] = WRAPPERS[type(obj)](obj)
+            obj = self._matched[node] = stand_in_for(obj)
             if isinstance(parent, list | dict):
                 parent[int(name) if isinstance(parent, list) else name] = obj  # type: ignore[index]
             elif isinstance(parent, Trackable):
