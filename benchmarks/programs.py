@@ -23,11 +23,11 @@ from run import ENVIRONMENT, print_row
 EXAMPLES = Path(__file__).parents[1] / "examples"
 # The argument that keeps TensorFlow busy for five seconds or more.
 PROGRAMS = {
-    "epidemic_calibration": 600,
-    "galaxy_autoencoder": 400,
+    "epidemic_calibration": 500,
+    "galaxy_autoencoder": 800,
     "inventory_policy": 120,
-    "molecule_forces": 100,
-    "private_credit_scoring": 100,
+    "molecule_forces": 40,
+    "private_credit_scoring": 20,
     "protein_tagger": 20,
 }
 
@@ -131,9 +131,8 @@ def report_pipelines() -> None:
     for name, (rate, got) in ours.items():
         np.testing.assert_allclose(got, theirs[name][1], 1e-4, err_msg=name)
         print_row(name, f"{rate:,.0f}", f"{theirs[name][0]:,.0f}", f"{rate / theirs[name][0]:.1f}x")
-    print(
-        f"\npipelines: {statistics.geometric_mean(ours[n][0] / theirs[n][0] for n in ours):.1f}x TensorFlow by geometric mean"
-    )
+    mean = statistics.geometric_mean(ours[name][0] / theirs[name][0] for name in ours)
+    print(f"\npipelines: {mean:.1f}x TensorFlow by geometric mean")
 
 
 def main() -> None:

@@ -57,8 +57,9 @@ class Interleaving final : public Stage {
 
   void next_turn() {
     taken_ = 0;
+    ++turn_;
     // Once the input has ended, the places that were never filled are passed over.
-    if (++turn_ == cycle_ || (turn_ == std::ssize(branches_) && input_ended_ && upcoming_.empty())) turn_ = 0;
+    if (turn_ == cycle_ || (turn_ == std::ssize(branches_) && input_ended_ && upcoming_.empty())) turn_ = 0;
   }
 
   bool take_upcoming(Branch& branch) {

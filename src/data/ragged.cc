@@ -4,6 +4,7 @@
 #include "data/bundle.h"
 #include "data/dataset.h"
 #include "ops/defs/row_splits.h"
+#include "ops/grad.h"
 
 namespace ef::data {
 namespace {
@@ -61,6 +62,14 @@ struct RaggedTensorToVariant final : Op {
     k.set(encoded, variants(k[batched_input] ? Dims{rows(whole, 0)} : Dims(), [&](int64_t row) {
             return make<Bundle>(Bundle::kRagged, k[batched_input] ? row_in(whole, row) : whole);
           }));
+  }
+
+  void gradient(Grad& g) const override {
+    Value starts = g[batched_input] && g.count(splits) > 0 ? g.saved(splits) : int_vector({}, DType::Int64);
+    for (int64_t i = 1; g[batched_input] && i < g.count(splits); ++i)
+      starts = emit<"GatherV2">({g.saved(splits, i), starts, Value(Tensor::scalar(0))});
+    g.set(values, emit<"RaggedTensorToVariantGradient">({g[encoded], starts, shape_of(g.saved(values))},
+                                                        {{"Tvalues", g[Tvalues]}}));
   }
 
   static int64_t rows(const Tensors& parts, int64_t level) {
@@ -134,8 +143,49 @@ struct RaggedTensorFromVariant final : Op {
       add_level(starts);
     }
   }
+
+  void gradient(Grad& g) const override {
+    const Value& given = g.saved(encoded);
+    int64_t outer = g[input_ragged_rank] < 0 ? given.dims().rank() : g[output_ragged_rank] - g[input_ragged_rank];
+    if (outer < 0 || outer > g[output_ragged_rank]) g.fail(input_ragged_rank, "must be known for the gradient");
+    Values parts(g.results.subspan(std::max<int64_t>(outer - 1, 0)));
+    parts.back() = g[values];
+    Value rows = emit_all(op_for<"RaggedTensorToVariant">(), pointers_to(parts), {{"batched_input", outer > 0}})[0];
+    g.set(encoded, reshape(rows, shape_of(given)));
+  }
 };
 EF_OP(RaggedTensorFromVariant);
+
+// Joins the values of the variants, of which any that has not been set counts as zeros.
+struct RaggedTensorToVariantGradient final : Op {
+  TypeAttr Tvalues{this, "Tvalues", kPlain}, Tsplits{this, "Tsplits", kIndex, DType::Int64};
+  Input encoded{this, "encoded_ragged_grad", DType::Variant}, row_splits{this, "row_splits", Tsplits};
+  Input shape{this, "dense_values_shape", DType::Int32};
+  Output values{this, "dense_values_grad", Tvalues};
+
+  void contract(Contract& c) const override { c.set(values, c.shape(shape)); }
+  void cpu(Call& k) const override {
+    const Dims& dims = k.dims(values);
+    int64_t count = k[encoded].size();
+    if (k[row_splits].size() > 0 && (dims.rank() == 0 || k[row_splits].size() != count + 1))
+      k.fail(row_splits, "has shape {}, which does not divide {} among {} variants", k[row_splits].dims(), dims, count);
+    Tensor whole = Tensor::zeros(k[Tvalues], dims);
+    Tensor splits = k[row_splits].size() > 0 ? checked_splits(k, row_splits, dims[0]) : Tensor();
+    auto start = [&](int64_t i) { return splits ? splits.int_at(i) * dims.from(1).count() : whole.size() / count * i; };
+    for (int64_t i = 0; i < count; ++i) {
+      const Object* held = k[encoded].data<Ref<Object>>()[i].get();
+      if (!held) continue;
+      const auto* bundle = dynamic_cast<const Bundle*>(held);
+      const Tensor* part =
+          bundle && bundle->kind == Bundle::kRagged && !bundle->tensors.empty() ? &bundle->tensors.back() : nullptr;
+      if (!part || part->dtype() != k[Tvalues] || part->size() != start(i + 1) - start(i))
+        k.fail(encoded, "must hold {} values of dtype {} at {}", start(i + 1) - start(i), k[Tvalues], i);
+      copy_elements(k[Tvalues], whole.mutable_data() + start(i) * size_of(k[Tvalues]), part->data(), part->size());
+    }
+    k.set(values, std::move(whole));
+  }
+};
+EF_OP(RaggedTensorToVariantGradient);
 
 }  // namespace
 }  // namespace ef::data

@@ -43,7 +43,8 @@ void Graph::emit(const Op& op, const Attrs& attrs, Args args, std::string_view n
 
 int32_t Graph::add_node(const Op& op, const Attrs& attrs, std::span<const Edge> inputs, std::string_view node_name) {
   if (finished) fail(Code::FailedPrecondition, "the graph of '{}' is finished, and takes no more ops", name);
-  Node added{&op, attrs, std::string(node_name.empty() ? op.name : node_name), origin, SmallVector<Edge, 3>(inputs)};
+  if (node_name.empty()) node_name = op.name.substr(op.name.starts_with('_'));  // TensorFlow forbids names like _X
+  Node added{&op, attrs, std::string(node_name), origin, SmallVector<Edge, 3>(inputs)};
   if (kind != Kind::Plan && origin.line.empty() && current_line) added.origin.line = current_line();
   op.instantiate(added.attrs);
   derive(added);

@@ -17,7 +17,8 @@ namespace {
 
 constexpr int64_t kLargestPiece = 16 << 20;  // the libraries count in 32 bits, and Ctrl-C is noticed between pieces
 
-uint8_t* bytes_at(const char* data) { return reinterpret_cast<uint8_t*>(const_cast<char*>(data)); }
+uint8_t* bytes_at(const void* data) { return static_cast<uint8_t*>(const_cast<void*>(data)); }
+uint8_t* bytes_at(std::string_view text) { return bytes_at(std::to_address(text.begin())); }
 
 std::string_view printable(Compression compression) { return compression == Compression::Gzip ? "GZIP" : "ZLIB"; }
 
@@ -46,7 +47,7 @@ int64_t Inflater::inflate(std::string_view& input, char* to, int64_t room) {
   }
   int64_t offered = std::min(std::ssize(input), kLargestPiece);
   room = std::min(room, kLargestPiece);
-  state_->next_in = bytes_at(input.data());
+  state_->next_in = bytes_at(input);
   state_->avail_in = offered;
   state_->next_out = bytes_at(to);
   state_->avail_out = room;
@@ -78,7 +79,7 @@ Deflater::~Deflater() { deflateEnd(stream_.get()); }
 void Deflater::deflate(std::string_view input, Flush flush, FunctionRef<void(std::string_view)> output) {
   char buffer[16 << 10];
   do {
-    stream_->next_in = bytes_at(input.data());
+    stream_->next_in = bytes_at(input);
     stream_->avail_in = std::min(std::ssize(input), kLargestPiece);
     input.remove_prefix(stream_->avail_in);
     do {

@@ -87,7 +87,7 @@ FunctionPtr Session::with_own_resources(const FunctionPtr& function) {
     }
   }
   if (!shares) return own;
-  std::vector<Edge> feeds;
+  SmallVector<Edge, 8> feeds;
   for (const Graph::Parameter& parameter : written.parameters) feeds.push_back(parameter.edge);
   Values none;
   Ref<Graph> rewritten = trace(function->name, function->parameters, [&](const Values& arguments) {

@@ -32,6 +32,7 @@ class Region {
 
   Values build(const Goal& goal) {
     std::vector<Place> wanted;
+    wanted.reserve(goal.fetches.size() + goal.targets.size());
     for (Edge fetch : goal.fetches) wanted.emplace_back(fetch.node, fetch.output);
     for (int32_t target : goal.targets) add_wait(wanted, target);
     for (const auto& [place, value] : given_) branches_.define(known_[place].slot, value);

@@ -1,5 +1,7 @@
 import numpy as np
-from op_table import INEXACT, MOVED, Input, invalid, op_table, rand, values
+import pytest
+from op_table import INEXACT, MOVED, Input, covers, invalid, op_table, rand, values
+from oracle import agree
 
 
 def longs(literal):
@@ -135,3 +137,20 @@ test_ragged_to_tensor = op_table(
     "id outside": (-1, rand(1), rand(), [2, [2]], BY_IDS, invalid("names row 2", oracle=False)),
     "wide default": (-1, rand(5), rand(2), [SPLITS], ONE, invalid("does not broadcast")),
 })  # fmt: skip
+
+
+@covers("RaggedTensorToVariantGradient")
+@pytest.mark.parametrize("batched", [False, True])
+def test_gradients_pass_through_packed_ragged_tensors(batched):
+    def program(tf):
+        flat, splits = tf.constant([1.0, 2.0, 3.0]), [tf.constant(s, tf.int64) for s in ([0, 2, 3], [0, 1, 1, 3])]
+        with tf.GradientTape() as tape:
+            tape.watch(flat)
+            packed = tf.raw_ops.RaggedTensorToVariant(
+                rt_nested_splits=splits, rt_dense_values=flat, batched_input=batched
+            )
+            ranks = {"input_ragged_rank": 2 - batched, "output_ragged_rank": 2}
+            cubes = tf.raw_ops.RaggedTensorFromVariant(encoded_ragged=packed, Tvalues=tf.float32, **ranks)[1] ** 3
+        return tape.gradient(cubes, flat)
+
+    agree(program)

@@ -20,8 +20,8 @@ Value unit(const Value& x) { return emit<"ClipByValue">({x, like(x, 0), like(x, 
 Value inside_unit(const Value& x) { return cast(emit<"Equal">({x, unit(x)}), x.dtype()); }
 
 // The gradient of RGB images, from those of their hue, saturation and value.
-Value through_rgb_to_hsv(const Value& images, const Values& gradients) {
-  Values rgb = channels(images), dy = gradients, result;
+Value through_rgb_to_hsv(const Value& images, const Values& dy) {
+  Values rgb = channels(images), result;
   Value high = emit<"Maximum">({rgb[0], emit<"Maximum">({rgb[1], rgb[2]})});
   Value low = emit<"Minimum">({rgb[0], emit<"Minimum">({rgb[1], rgb[2]})}), range = high - low, one = like(high, 1);
   // 1 for the first channel that has this value, and 0 for the others.

@@ -60,7 +60,7 @@ struct Cells {
 
 template <class T>
 bool beats(T candidate, T best) {
-  return (candidate > best) | (candidate != candidate);
+  return (candidate > best) | std::isnan(candidate);
 }
 
 struct FractionalPool final : Sampling {

@@ -16,6 +16,7 @@ std::vector<Tensor> rows_for(TensorList& list, const Tensor& tensor) {
   Dims dims = whole.dims().from(1);
   check_room(whole.dims()[0], kBytesPerView);
   std::vector<Tensor> rows;
+  rows.reserve(whole.dims()[0]);
   for (int64_t i = 0; i < whole.dims()[0]; ++i) rows.push_back(whole.view(dims, i * dims.count()));
   return rows;
 }

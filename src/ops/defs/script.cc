@@ -59,7 +59,7 @@ int32_t find_script(int32_t code) {
 }
 
 int32_t script_of(int32_t code) {
-  static constinit std::atomic<uint8_t> known[kCodePoints]{};  // each number plus one
+  static std::atomic<uint8_t> known[kCodePoints];  // each number plus one
   if (code < 0 || code >= kCodePoints) return -1;
   if (known[code].load(std::memory_order_relaxed) == 0)
     known[code].store(find_script(code) + 1, std::memory_order_relaxed);

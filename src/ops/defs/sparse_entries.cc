@@ -36,8 +36,7 @@ Tensor row_major_order(const Tensor& indices) {
     return index[a * rank + axis] < index[b * rank + axis];
   };
   auto end_of_run = [&](int64_t end) {
-    while (++end < count && !before(end, end - 1)) {
-    }
+    for (++end; end < count && !before(end, end - 1);) ++end;
     return end;
   };
   int64_t sorted = rank == 0 ? count : end_of_run(0);
