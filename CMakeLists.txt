@@ -95,6 +95,8 @@ else()
   install(TARGETS command)
 endif()
 
+add_subdirectory(fuzz EXCLUDE_FROM_ALL)
+
 if(EVENFLOW_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT

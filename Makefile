@@ -9,7 +9,7 @@ export PYTHONPATH := $(CURDIR)/python
 # Lets checkouts in different folders share compiled objects.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: build venv demo test bench bench-ops conformance sanitize format lint lint-format lint-python tidy clean
+.PHONY: build venv demo test bench bench-ops conformance fuzz sanitize format lint lint-format lint-python tidy clean
 
 build: build/build.ninja
 	ninja -C build
@@ -48,6 +48,18 @@ bench-ops: build
 # Longer runs of the tests that draw their cases at random.
 conformance: build
 	for seed in 1 2 3; do FUZZ_SEED=$$seed FUZZ_CALLS=2000 $(BIN)/pytest -q tests/test_any_arguments.py || exit; done
+
+# A finding is left in build/fuzz/, and `build/fuzz/TARGET FILE` repeats it.
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= graph_def saved_model checkpoint
+fuzz: build/fuzz/corpus
+	ninja -C build fuzzers
+	cd build/fuzz && for target in $(FUZZ_TARGETS); do \
+	  ./$$target corpus/$$target -max_total_time=$(FUZZ_SECONDS) -timeout=20 -malloc_limit_mb=1000000000 \
+	    -close_fd_mask=3 -artifact_prefix=$$target- || exit; done
+
+build/fuzz/corpus: fuzz/seeds.py | build
+	$(BIN)/python fuzz/seeds.py $@
 
 sanitize: $(VENV)/ready
 	scripts/sanitize $(BIN)/python address

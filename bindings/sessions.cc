@@ -77,8 +77,10 @@ void bind_sessions(nb::module_& module) {
            })
       .def("initialize",
            [](SessionHandle& self, const nb::bytes& meta, const nb::bytes& folder, const std::string& scope) {
-             initialize(*self.session, parsed<proto::MetaGraphDef>(meta, "meta_graph_def"),
-                        std::string(text_of(folder)), scope);
+             auto definition = parsed<proto::MetaGraphDef>(meta, "meta_graph_def");
+             auto calls = initializers(*self.session, definition, std::string(text_of(folder)), scope);
+             Running running;
+             for (const BoundCall& call : calls) call();
            });
   module.def("import_graph_def", import);
   module.def(

@@ -108,6 +108,15 @@ def test_reference_variables_change_in_branches_and_loops():
         tf.compat.v1.Session(graph=session.graph).run("Variable:0")
 
 
+def test_iterators_keep_their_places():
+    def build(v1):
+        doubled = v1.data.Dataset.range(9).map(lambda i: v1.cond(i > 0, lambda: i * 2, lambda: i - 1))
+        once, again = v1.data.make_one_shot_iterator(doubled), v1.data.make_initializable_iterator(doubled)
+        return [(again.initializer, {}), *[([once.get_next(), again.get_next()], {})] * 2] * 2
+
+    runs_agree(build)
+
+
 def test_a_value_from_a_branch_that_was_not_taken_is_an_error():
     with old_graph() as v1:
         sides = v1.raw_ops.Switch(data=[1.0], pred=v1.placeholder("bool", [], "p"))

@@ -234,6 +234,14 @@ class Graph:
         finally:
             self._native.scope = outer
 
+    def _require(self, operation: Operation) -> None:
+        """A session runs only what is needed, so the function being traced takes a tensor that needs the operation."""
+        if self.building_function:
+            return self._native.pin(operation._index)
+        with self.as_default(), self.control_dependencies([operation]):
+            done = _core.ops.Identity(True)
+        _core.ops.Identity(done)
+
     @contextlib.contextmanager
     def control_dependencies(self, control_inputs: Iterable[Any] | None) -> Iterator[None]:
         """Makes new operations run after these. None clears the list."""
@@ -242,8 +250,10 @@ class Graph:
         ours = [each for each in elements if isinstance(each, SymbolicTensor | Operation)]
         operations = [each if isinstance(each, Operation) else each.op for each in ours]
         for operation in operations:
+            if operation.graph is not self and not self.building_function:
+                raise ValueError(f"{operation!r} is not an element of this graph.")
             if operation.graph is not self:  # an enclosing function's, which runs it before this one starts
-                operation.graph._native.pin(operation._index)
+                operation.graph._require(operation)
         added = [operation._index for operation in operations if operation.graph is self]
         self._native.controls = [] if control_inputs is None else outer + added
         try:

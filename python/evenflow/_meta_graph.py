@@ -92,6 +92,14 @@ def export_meta(graph: Graph, graph_def: Any = None, saver_def: Any = None, coll
     return meta
 
 
+def write_message(path: Any, message: Any, as_text: bool) -> None:
+    """Writes a file atomically."""
+    from google.protobuf import text_format
+
+    contents = text_format.MessageToString(message).encode() if as_text else message.SerializeToString()
+    _core.replace_file(os.fsencode(path), contents)
+
+
 def tensor_from_info(tensor_info: Any, graph: Graph | None = None, import_scope: str | None = None) -> Any:
     """The dense, sparse or ragged tensor that a TensorInfo names."""
     graph = graph or get_default_graph()

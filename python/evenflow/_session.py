@@ -132,7 +132,7 @@ def _fed(feed: Tensor, value: Any) -> Tensor:
     held = _core.contents(feed) if feed.dtype is dtypes.resource and not isinstance(value, Tensor) else None
     if held:
         return Variable(value, dtype=held[0], shape=held[1]).handle
-    if isinstance(value, list | tuple | float) and feed.dtype not in (None, dtypes.string):
+    if isinstance(value, list | tuple | int | float) and feed.dtype not in (None, dtypes.string):
         value = np.asarray(value, feed.dtype.as_numpy_dtype)
     tensor = convert_to_tensor(value, feed.dtype)
     if not feed.shape.is_compatible_with(tensor.shape):

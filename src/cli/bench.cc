@@ -74,14 +74,14 @@ class Profile final : StepObserver {
   std::vector<Event> events_;
 };
 
-double seconds_for(const Prepared& call) {
+double seconds_for(const BoundCall& call) {
   double start = seconds_now();
   call();
   return seconds_now() - start;
 }
 
 // Sorted. With no number of runs, as many as fit the time.
-std::vector<double> latencies(const Prepared& call, size_t runs, double seconds) {
+std::vector<double> latencies(const BoundCall& call, size_t runs, double seconds) {
   std::vector<double> times;
   double end = seconds_now() + seconds;
   do {
@@ -109,7 +109,7 @@ double seconds_now() {
 }
 
 void bench(const Model& model, const Options& options, double load_seconds) {
-  Prepared call = prepare(model, options, true);
+  BoundCall call = prepare(model, model.interface(options.signature, options.fetches), options, true);
   double first = seconds_for(call);
   std::vector<double> times = latencies(call, options.runs, options.seconds);
   double count = static_cast<double>(times.size()), memory = peak_megabytes();

@@ -19,8 +19,8 @@ void inspect(const Model& model, const Options& options);
 void run(const Model& model, const Options& options);
 void bench(const Model& model, const Options& options, double load_seconds);
 
-// The function that the options choose, with the inputs that they give. If `invents`, the other inputs are made up.
-Prepared prepare(const Model& model, const Options& options, bool invents);
+// A call with the inputs that the options give. If `invents`, the other inputs are made up.
+BoundCall prepare(const Model& model, const Interface& interface, const Options& options, bool invents);
 
 void print(std::string_view text);
 double seconds_now();

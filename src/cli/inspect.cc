@@ -55,7 +55,9 @@ std::string as_text(const Model& model, const Model::Survey& survey) {
 }  // namespace
 
 void inspect(const Model& model, const Options& options) {
-  print((options.json ? as_json : as_text)(model, model.survey()));
+  Model::Survey survey;
+  in_file(model.file, [&] { survey = model.survey(); });
+  print((options.json ? as_json : as_text)(model, survey));
 }
 
 }  // namespace ef::cli

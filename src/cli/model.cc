@@ -20,6 +20,12 @@ std::string listed(const Items& items, Describe describe) {
   return text.empty() ? " (none)" : text;
 }
 
+std::vector<Edge> edges_of(const std::vector<Port>& ports) {
+  std::vector<Edge> edges;
+  for (const Port& port : ports) edges.push_back(port.edge);
+  return edges;
+}
+
 std::string listed_inputs(const Interface& interface) {
   return listed(interface.inputs, [](const Port& port) {
     return format("{}: {}{}", port.name, type_of(port.description), port.optional ? " (optional)" : "");
@@ -30,14 +36,6 @@ std::string listed_inputs(const Interface& interface) {
 
 std::string type_of(const Tensor& tensor) {
   return format("{} {}", tensor.dtype() == DType::Invalid ? "unknown" : printable(tensor.dtype()), tensor.dims());
-}
-
-NamedTensors Prepared::operator()() const {
-  Tensors results;
-  function->call(pointers_to(arguments), false, results);
-  NamedTensors named;
-  for (Tensor& result : results) named.emplace_back(output_names[named.size()], std::move(result));
-  return named;
 }
 
 Model::Model(const std::string& path, const std::optional<Strings>& tags)
@@ -71,7 +69,9 @@ void Model::read_folder(const std::optional<Strings>& tags) {
 }
 
 void Model::initialize() {
-  if (is_saved_model()) in_file(file, [&] { ef::initialize(*session_, meta, folder_, ""); });
+  in_file(file, [&] {
+    for (const BoundCall& call : initializers(*session_, meta, folder_, "")) call();
+  });
 }
 
 Port Model::port(std::string name, const std::string& tensor) const {
@@ -156,36 +156,22 @@ Port Model::input(const Interface& interface, const std::string& name) const {
          listed_inputs(interface));
 }
 
-FunctionPtr Model::prune(const std::vector<Port>& fed, const std::vector<Port>& fetched, Values& captures) const {
-  std::vector<Edge> feeds;
-  Tensors descriptions;
-  Goal goal;
-  for (const Port& each : fed) feeds.push_back(each.edge), descriptions.push_back(each.description);
-  for (const Port& each : fetched) goal.fetches.push_back(each.edge);
-  FunctionPtr function;
-  in_file(file, [&] { function = session_->prune(feeds, descriptions, goal, captures); });
-  return function;
-}
-
-Prepared Model::prepare(const Interface& interface, std::vector<Port> fed, Tensors values) const {
+BoundCall Model::bind(const Interface& interface, std::vector<Port> fed, Tensors values) const {
   for (const Port& input : interface.inputs) {
     auto given = std::ranges::count(fed, input.edge, &Port::edge);
     if (given > 1) misuse("the input '{}' is given twice", input.name);
     if (given == 0 && input.fallback) fed.push_back(input), values.push_back(input.fallback);
   }
-  for (int64_t i = 0; Port & each : fed) {
+  for (int64_t i = 0; const Port& each : fed) {
     const Tensor& value = values[i++];
     if (!value.dims().fits(each.description.dims()))
       misuse("the input '{}' is {}, but must be {}", each.name, type_of(value), type_of(each.description));
-    each.description = value.description();
   }
-  Values captures;
-  Prepared prepared{prune(fed, interface.outputs, captures), std::move(values)};
-  for (const Value& capture : captures) prepared.arguments.push_back(capture.tensor);
-  for (const Port& output : interface.outputs) prepared.output_names.push_back(output.name);
+  BoundCall call;
+  in_file(file, [&] { call = session_->bind(edges_of(fed), values, {edges_of(interface.outputs)}); });
 
   std::string missing;
-  for_each_needed_node(prepared.function->graph(), [&](const Node& node) {
+  for_each_needed_node(call.function->graph(), [&](const Node& node) {
     for (const Port& input : interface.inputs) {
       bool unfed = node.op == &op_for<"Placeholder">() && std::ranges::count(fed, input.edge, &Port::edge) == 0;
       if (unfed && node.name == session_->graph->node(input.edge.node).name) missing += format(" '{}'", input.name);
@@ -193,7 +179,7 @@ Prepared Model::prepare(const Interface& interface, std::vector<Port> fed, Tenso
     return false;
   });
   if (!missing.empty()) misuse("no value is given for{}. The inputs are:{}", missing, listed_inputs(interface));
-  return prepared;
+  return call;
 }
 
 Model::Survey Model::survey() const {
@@ -206,10 +192,11 @@ Model::Survey Model::survey() const {
         add_sizes(survey.parameter_bytes, multiply_sizes(weights.size(), size_of(weights.dtype())));
   };
   for (const Interface& interface : interfaces) {
-    Values captures;
-    FunctionPtr function = prune(interface.inputs, interface.outputs, captures);
-    for (const Value& capture : captures) {
-      if (const auto* variable = capture.tensor.object<VariableState>()) count(variable, variable->declared);
+    Tensors inputs;
+    for (const Port& input : interface.inputs) inputs.push_back(input.description);
+    auto [function, arguments] = session_->bind(edges_of(interface.inputs), inputs, {edges_of(interface.outputs)});
+    for (const Tensor& argument : arguments) {
+      if (const auto* variable = argument.object<VariableState>()) count(variable, variable->declared);
     }
     for_each_needed_node(function->graph(), [&](const Node& node) {
       const Tensor& value = node.op == &op_for<"Const">() ? node.outputs[0].tensor : Tensor();
@@ -218,7 +205,7 @@ Model::Survey Model::survey() const {
     });
     if (!is_saved_model()) survey.lacking = lacking_ops(function->graph(), true);
   }
-  if (is_saved_model()) in_file(file, [&] { survey.lacking = lacking_ops(session_->graph, meta, ""); });
+  if (is_saved_model()) survey.lacking = lacking_ops(session_->graph, meta, "");
   return survey;
 }
 

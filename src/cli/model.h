@@ -20,15 +20,6 @@ struct Interface {
 
 using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
 
-// A compiled function with its arguments.
-struct Prepared {
-  NamedTensors operator()() const;
-
-  FunctionPtr function;
-  Tensors arguments;
-  Strings output_names;
-};
-
 class Model {
  public:
   // Reads the graph. With no tags, that is the only one, or else the one for serving.
@@ -40,7 +31,7 @@ class Model {
   Interface interface(const std::string& signature, const Strings& fetches) const;
   // The input of this name, or of a frozen graph, any tensor. With no name, the only input.
   Port input(const Interface& interface, const std::string& name) const;
-  Prepared prepare(const Interface& interface, std::vector<Port> fed, Tensors values) const;
+  BoundCall bind(const Interface& interface, std::vector<Port> fed, Tensors values) const;
 
   struct Survey {
     int64_t parameters = 0, parameter_bytes = 0;  // in the variables, and the arrays of floats, that signatures use
@@ -61,7 +52,6 @@ class Model {
   void read_folder(const std::optional<Strings>& tags);
   void add_signatures();
   void add_loose_ends();
-  FunctionPtr prune(const std::vector<Port>& fed, const std::vector<Port>& fetched, Values& captures) const;
 
   std::string folder_;
   Ref<Session> session_;

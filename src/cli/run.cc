@@ -88,8 +88,7 @@ void write_outputs(const NamedTensors& outputs, const Options& options) {
 
 }  // namespace
 
-Prepared prepare(const Model& model, const Options& options, bool invents) {
-  Interface interface = model.interface(options.signature, options.fetches);
+BoundCall prepare(const Model& model, const Interface& interface, const Options& options, bool invents) {
   auto input = [&](const std::string& name) { return model.input(interface, name); };
   std::vector<Port> fed;
   Tensors values;
@@ -105,17 +104,18 @@ Prepared prepare(const Model& model, const Options& options, bool invents) {
     if (!invents || port.optional || std::ranges::count(fed, port.edge, &Port::edge) > 0) continue;
     values.push_back(invented(fed.emplace_back(port), options.batch));
   }
-  return model.prepare(interface, std::move(fed), std::move(values));
+  return model.bind(interface, std::move(fed), std::move(values));
 }
 
 void run(const Model& model, const Options& options) {
-  Prepared call = prepare(model, options, false);
-  if (options.output.ends_with(".npy") && call.output_names.size() != 1)
-    misuse("a .npy file holds one array, but the outputs are {}. Use .npz, or --fetch one", to_json(call.output_names));
-  NamedTensors outputs = call();
-  for (const auto& [name, tensor] : outputs) {
-    if (kHandle.has(tensor.dtype()))
-      misuse("the output '{}' is a {}, which has no value to write", name, tensor.dtype());
+  Interface interface = model.interface(options.signature, options.fetches);
+  if (options.output.ends_with(".npy") && interface.outputs.size() != 1)
+    misuse("a .npy file holds one array, but there are {} outputs. Use .npz, or --fetch one", interface.outputs.size());
+  NamedTensors outputs;
+  for (Tensor& result : prepare(model, interface, options, false)()) {
+    const std::string& name = interface.outputs[outputs.size()].name;
+    if (kHandle.has(result.dtype())) misuse("the output '{}' is a {}, which has no value", name, result.dtype());
+    outputs.emplace_back(name, std::move(result));
   }
   if (!options.output.empty()) return write_outputs(outputs, options);
   if (options.json) return print(as_json(outputs));

@@ -124,8 +124,8 @@ Strings lacking_ops(const Ref<Graph>& graph, const proto::MetaGraphDef& meta, co
   return {lacking.begin(), lacking.end()};
 }
 
-void initialize(Session& session, const proto::MetaGraphDef& meta, const std::string& folder,
-                const std::string& scope) try {
+std::vector<BoundCall> initializers(Session& session, const proto::MetaGraphDef& meta, const std::string& folder,
+                                    const std::string& scope) {
   // What the loader feeds, the graph may use, so it must be no more than the graph could have named itself.
   auto confinement = make<Confinement>(folder);
   auto locate = [&](const std::string& name) {
@@ -133,13 +133,14 @@ void initialize(Session& session, const proto::MetaGraphDef& meta, const std::st
     confinement->check(path, Access::Read);
     return path;
   };
+  std::vector<BoundCall> calls;
   for (const Step& step :
        {restoring(*session.graph, meta, folder, scope), initializing(*session.graph, meta, scope, locate)}) {
-    if (!step.goal.targets.empty()) session.run(step.feeds, step.values, step.goal);
+    calls.push_back(session.bind(step.feeds, step.values, step.goal));
+    if (!lacking_ops(calls.back().function->graph(), false).empty())
+      refuse_lacking(lacking_ops(session.graph, meta, scope));
   }
-} catch (const Error& error) {
-  if (error.code == Code::Unimplemented) refuse_lacking(lacking_ops(session.graph, meta, scope));
-  throw;
+  return calls;
 }
 
 }  // namespace ef

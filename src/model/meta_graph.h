@@ -23,7 +23,8 @@ std::vector<Endpoint> endpoints_of(const google::protobuf::Map<std::string, prot
 // What evenflow lacks for the signatures, the restore and the initialisation. `scope` is where the graph was imported.
 Strings lacking_ops(const Ref<Graph>& graph, const proto::MetaGraphDef& meta, const std::string& scope);
 
-// Restores the variables, and runs the op that fills the tables from the assets.
-void initialize(Session& session, const proto::MetaGraphDef& meta, const std::string& folder, const std::string& scope);
+// The calls that restore the variables, and then fill the tables from the assets.
+std::vector<BoundCall> initializers(Session& session, const proto::MetaGraphDef& meta, const std::string& folder,
+                                    const std::string& scope);
 
 }  // namespace ef

@@ -12,11 +12,6 @@ constexpr int64_t kMaxUnknownOutputs = 1 << 12, kLargeConstant = 1 << 16;
 // Graphs from before this version wrote an unknown placeholder shape as a scalar's.
 constexpr int kScalarPlaceholdersVersion = 22;
 
-const proto::AttrValue& attr_of(const proto::NodeDef& node, const char* name) {
-  auto found = node.attr().find(name);
-  return found == node.attr().end() ? proto::AttrValue::default_instance() : found->second;
-}
-
 // An unknown op's attributes usually tell the dtype of its outputs, which lets a session feed them.
 DType guessed_dtype(const proto::NodeDef& node, int index) {
   int number = 0;
@@ -115,7 +110,7 @@ void Importer::add_as_defined(Entry& entry, const std::vector<Reference>& refere
     const Value* handle = as_handle ? handle_of(reference) : nullptr;
     inputs.push_back(handle ? *handle : input_of(entry, reference));
   }
-  if (upgraded) upgrade_inputs(node.op(), inputs);
+  if (upgraded) upgrade_inputs(node, library_, inputs);
   for (const Path* path : op->paths) {
     auto tensors = tensors_of(pointers_to(inputs));
     Site site(*op, attrs, tensors);
@@ -124,8 +119,8 @@ void Importer::add_as_defined(Entry& entry, const std::vector<Reference>& refere
     names = library_.confinement().checked(names, path->access, node.name());
   }
 
-  bool writes = upgraded && !op->variables.empty() && op->outputs.empty();
-  if (hands_on && op == &op_for<"Identity">()) writes = true;  // so that it can be fetched
+  // RefIdentity counts, so that its value can be fetched.
+  bool writes = hands_on ? op == &op_for<"Identity">() : upgraded && !op->variables.empty() && op->outputs.empty();
   Values outputs = apply_named(*op, attrs, inputs, writes ? node.name() + "/_write" : node.name());
   if (writes) {
     graph_.controls = {entry.awaited = graph_.size() - 1};

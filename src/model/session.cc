@@ -114,14 +114,18 @@ FunctionPtr Session::prune(std::span<const Edge> feeds, std::span<const Tensor> 
   return with_fed_arguments(make_function(pruned, captures), std::ssize(feeds));
 }
 
-Tensors Session::run(std::span<const Edge> feeds, const Tensors& values, const Goal& goal) {
-  Tensors descriptions, arguments = values, results;
+BoundCall Session::bind(std::span<const Edge> feeds, const Tensors& values, const Goal& goal) {
+  Tensors descriptions;
   for (const Tensor& value : values) descriptions.push_back(value.description());
   Values captures;
-  FunctionPtr function = prune(feeds, descriptions, goal, captures);
-  for (const Value& capture : captures) arguments.push_back(capture.tensor);
-  ContextScope executing({});
-  function->call(pointers_to(arguments), true, results);
+  BoundCall call{prune(feeds, descriptions, goal, captures), values};
+  for (const Value& capture : captures) call.arguments.push_back(capture.tensor);
+  return call;
+}
+
+Tensors BoundCall::operator()() const {
+  Tensors results;
+  function->call(pointers_to(arguments), false, results);
   return results;
 }
 

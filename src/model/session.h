@@ -7,6 +7,13 @@
 
 namespace ef {
 
+struct BoundCall {
+  Tensors operator()() const;
+
+  FunctionPtr function;
+  Tensors arguments;
+};
+
 // Each variable, table or other resource that a graph names exists once in each session, and goes with it. So does the
 // position of each seeded random op in its stream. One thread at a time may use it.
 class Session final : public Object {
@@ -16,8 +23,8 @@ class Session final : public Object {
   // A function from `feeds`, which `descriptions` describe, to the goal. It then takes the resources in `captures`.
   FunctionPtr prune(std::span<const Edge> feeds, std::span<const Tensor> descriptions, const Goal& goal,
                     Values& captures);
-  // Runs the goal once.
-  Tensors run(std::span<const Edge> feeds, const Tensors& values, const Goal& goal);
+  // The same, for these values of the feeds.
+  BoundCall bind(std::span<const Edge> feeds, const Tensors& values, const Goal& goal);
 
   // The handle that a VarHandleOp gives in this session. `trainable` counts if the variable is new.
   Value variable(const Node& node, bool trainable);

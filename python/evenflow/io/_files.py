@@ -40,7 +40,11 @@ def as_graph_def(graph: Any) -> Any:
 
 def write_graph(graph_or_graph_def: Any, logdir: Any, name: str, as_text: bool = True) -> str:
     """Writes a GraphDef to the file `name` in `logdir`, and gives its path."""
+    from google.protobuf import text_format
+
     graph_def, path = as_graph_def(graph_or_graph_def), os.path.join(logdir, name)
     with Scope(None):
-        write_file(path, str(graph_def) if as_text else graph_def.SerializeToString(deterministic=True))
+        write_file(
+            path, text_format.MessageToString(graph_def) if as_text else graph_def.SerializeToString(deterministic=True)
+        )
     return path

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from evenflow._core import convert_to_tensor, ops
-from evenflow._graph import Operation, group, init_scope
+from evenflow._core import SymbolicTensor, convert_to_tensor, ops
+from evenflow._graph import Operation, group, init_scope, session_graph
+from evenflow._namespace import lacks
 from evenflow._tensor import Reference, TensorLike
 from evenflow._variable import Variable
 
@@ -29,12 +30,17 @@ class ExponentialMovingAverage:
         name: str = "ExponentialMovingAverage",
     ) -> None:
         self._decay, self._num_updates, self.name = decay, num_updates, name
+        self._zero_debias = zero_debias
         self._averages: dict[Reference, Variable] = {}
 
     def apply(self, var_list: Iterable[Any]) -> Operation | None:
-        """Updates the shadows of these variables. A new shadow starts at its variable's value."""
+        """Updates the shadows of these variables. A new shadow starts at its variable's value.
+
+        A TensorFlow 1 graph's tensors can be averaged too, from zero.
+        """
         variables = list(var_list)
-        if not all(isinstance(each, Variable) and each.dtype.is_floating for each in variables):
+        kinds = (Variable, SymbolicTensor) if session_graph() else Variable
+        if not all(isinstance(each, kinds) and each.dtype.is_floating for each in variables):
             raise TypeError("Only variables of a floating dtype can be averaged.")
         decay = ops.Cast(convert_to_tensor(self._decay), "float32")
         if self._num_updates is not None:
@@ -44,6 +50,10 @@ class ExponentialMovingAverage:
             for each in variables:
                 if each.ref() not in self._averages:
                     start = getattr(each, "initial_value", each)
+                    if not isinstance(each, Variable):
+                        if self._zero_debias:
+                            lacks("the `zero_debias` of a tensor's moving average")
+                        start = ops.Fill(each.shape.as_list(), convert_to_tensor(0, each.dtype))
                     self._averages[each.ref()] = Variable(start, trainable=False, name=self.average_name(each))
         pairs = [(each, self._averages[each.ref()]) for each in variables]
         steps = [shadow.assign_sub((shadow - each) * ops.Cast(1 - decay, each.dtype)) for each, shadow in pairs]

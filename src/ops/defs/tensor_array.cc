@@ -66,6 +66,9 @@ struct TensorArray final : Object {
 
 Tensor flow() { return Tensor::scalar(0.0f); }
 
+// TensorFlow's handle has two elements, so a graph that is saved for it must not say that this is a scalar.
+Dims handle_shape() { return Dims::unranked(); }
+
 struct TensorArrayV3 final : Op {
   TensorArrayV3() : Op(kNeverFolded | kNoGradient) {}
 
@@ -79,7 +82,7 @@ struct TensorArrayV3 final : Op {
 
   void contract(Contract& c) const override {
     if (int64_t count = c.scalar_int(size).value_or(0); count < 0) c.fail(size, "is {}, but must be >= 0", count);
-    c.set(handle, {});
+    c.set(handle, handle_shape());
     c.set(flow_out, {});
   }
   void cpu(Call& k) const override {
@@ -284,7 +287,7 @@ struct TensorArrayGradV3 final : ArrayOp {
   Attr<std::string> source{this, "source"};
 
   void contract(Contract& c) const override {
-    c.set(grad_handle, {});
+    c.set(grad_handle, handle_shape());
     c.set(flow_out, {});
   }
   void use(Call& k, TensorArray& array) const override {

@@ -46,7 +46,7 @@ __getattr__: Any = namespace(
             disable_resource_variables disable_v2_behavior enable_control_flow_v2 enable_resource_variables
             enable_v2_behavior executing_eagerly_outside_functions get_collection get_collection_ref name_scope
             placeholder placeholder_with_default resource_variables_enabled sparse_placeholder tables_initializer
-            initialize_all_tables=tables_initializer""",
+            disable_v2_tensorshape enable_v2_tensorshape initialize_all_tables=tables_initializer""",
         "compat.v1._variables": """Variable assign assign_add assign_sub global_variables global_variables_initializer
             is_variable_initialized local_variables local_variables_initializer model_variables
             moving_average_variables report_uninitialized_variables scatter_add scatter_div scatter_max scatter_min
@@ -54,7 +54,7 @@ __getattr__: Any = namespace(
             variables_initializer all_variables=global_variables initialize_variables=variables_initializer
             initialize_all_variables=global_variables_initializer""",
         "compat.v1._scopes": "AUTO_REUSE VariableScope get_variable get_variable_scope make_template variable_scope",
-        "compat.v1._functions": """Print batch_gather div py_func sparse_to_dense string_split to_double to_float
+        "compat.v1._functions": """Print batch_gather cond div py_func sparse_to_dense string_split to_double to_float
             to_int32 to_int64 where while_loop dimension_value""",
         "compat.v1.initializers": """constant_initializer=constant glorot_normal_initializer=glorot_normal
             glorot_uniform_initializer=glorot_uniform ones_initializer=ones orthogonal_initializer=orthogonal

@@ -6,6 +6,7 @@ from typing import Any
 import evenflow as tf
 from evenflow._core import Tensor, convert_to_tensor, ops
 from evenflow._tensor import TensorLike
+from evenflow._tracing import traceable
 
 
 def _cast_to(dtype: tf.DType) -> Callable[..., Tensor]:
@@ -35,6 +36,36 @@ def where(condition: TensorLike, x: TensorLike = None, y: TensorLike = None, nam
     if (x is None) != (y is None):
         raise ValueError("x and y must both be non-None or both be None.")
     return tf.where(condition, name=name) if x is None else ops.Select(condition, x, y, name)
+
+
+def cond(
+    pred: TensorLike,
+    true_fn: Callable[[], Any] | None = None,
+    false_fn: Callable[[], Any] | None = None,
+    strict: bool = False,
+    name: str | None = None,
+    fn1: Callable[[], Any] | None = None,
+    fn2: Callable[[], Any] | None = None,
+) -> Any:
+    """`tf.cond`, but an operation that a branch returns becomes a tensor to run. `strict` keeps lists of one."""
+
+    def runnable(leaf: Any) -> Any:
+        if not isinstance(leaf, tf.Operation):
+            return leaf
+        with tf.control_dependencies([leaf]):
+            return tf.identity(pred)
+
+    def branch(function: Any) -> Callable[[], Any]:
+        if not callable(function):
+            raise TypeError("cond(): true_fn and false_fn must be callable.")
+
+        def run() -> Any:
+            result = tf.nest.map_structure(runnable, traceable(function)())
+            return [result] if strict else result
+
+        return run
+
+    return tf.cond(pred, branch(true_fn or fn1), branch(false_fn or fn2), name)
 
 
 def while_loop(

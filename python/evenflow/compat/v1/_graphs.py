@@ -27,16 +27,44 @@ def resource_variables_enabled() -> bool:
     return GraphVariable.resources_by_default
 
 
+class _Size(int):
+    """A known size, as TensorFlow 1's shapes gave it."""
+
+    @property
+    def value(self) -> int:
+        return int(self)
+
+
+_plain_item = tf.TensorShape.__getitem__
+
+
+def _item_with_value(shape: tf.TensorShape, key: Any) -> Any:
+    item = _plain_item(shape, key)
+    return _Size(item) if isinstance(item, int) else item
+
+
+def disable_v2_tensorshape() -> None:
+    """Gives the known sizes in shapes a `value`. An unknown size is still None."""
+    setattr(tf.TensorShape, "__getitem__", _item_with_value)  # noqa: B010
+
+
+def enable_v2_tensorshape() -> None:
+    """Undoes `disable_v2_tensorshape`."""
+    setattr(tf.TensorShape, "__getitem__", _plain_item)  # noqa: B010
+
+
 def disable_v2_behavior() -> None:
-    """Disables eager execution and resource variables. Sizes in shapes stay plain integers."""
+    """Disables eager execution, resource variables and plain sizes in shapes."""
     disable_eager_execution()
     disable_resource_variables()
+    disable_v2_tensorshape()
 
 
 def enable_v2_behavior() -> None:
     """Undoes `disable_v2_behavior`."""
     enable_eager_execution()
     enable_resource_variables()
+    enable_v2_tensorshape()
 
 
 def enable_control_flow_v2() -> None:

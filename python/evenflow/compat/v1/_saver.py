@@ -11,7 +11,7 @@ from evenflow import _core, _protos
 from evenflow._core import Tensor, ops
 from evenflow._graph import Graph, current_graph
 from evenflow._graph_variable import GraphKeys
-from evenflow._meta_graph import export_meta, import_meta
+from evenflow._meta_graph import export_meta, import_meta, write_message
 from evenflow._namespace import lacks
 from evenflow._session import get_default_graph
 from evenflow.compat.v1._graphs import get_collection, placeholder_with_default
@@ -146,7 +146,10 @@ class Saver:
         else:
             return None
         if write_meta_graph and self.saver_def.save_tensor_name:
-            export_meta_graph(f"{prefix}.{meta_graph_suffix}", saver_def=self.saver_def, graph=sess.graph)
+            try:
+                export_meta_graph(f"{prefix}.{meta_graph_suffix}", saver_def=self.saver_def, graph=sess.graph)
+            except tf.errors.UnimplementedError as error:  # a graph that calls Python can still keep its variables
+                tf.get_logger().warning("%s has no .%s file: %s", prefix, meta_graph_suffix, error.message)
         if write_state:
             self._kept.pop(prefix, None)
             self._kept[prefix] = time.time()
@@ -198,7 +201,7 @@ def export_meta_graph(
     if meta_info_def is not None:
         meta.meta_info_def.MergeFrom(meta_info_def)
     if filename:
-        _core.replace_file(os.fsencode(filename), str(meta).encode() if as_text else meta.SerializeToString())
+        write_message(filename, meta, as_text)
     return meta
 
 

@@ -87,7 +87,6 @@ _RESPELT = {
     },
     "assert_rank": "debugging.assert_rank: x rank data= summarize= message name",
     "boolean_mask": "boolean_mask: tensor mask name axis",
-    "cond": "cond: pred true_fn false_fn strict name fn1=true_fn fn2=false_fn",
     "confusion_matrix": "math.confusion_matrix: labels predictions num_classes dtype name weights",
     "constant": "constant: value dtype shape name verify_shape",
     "conv1d": "nn.conv1d: value=input filters stride padding use_cudnn_on_gpu= data_format name input dilations",
@@ -138,7 +137,7 @@ _RESPELT = {
 }
 # Which of those each namespace has.
 _RESPELT_IN = {
-    "": """argmax argmin assert_rank boolean_mask cond confusion_matrix constant convert_to_tensor count_nonzero
+    "": """argmax argmin assert_rank boolean_mask confusion_matrix constant convert_to_tensor count_nonzero
         decode_csv decode_raw depth_to_space expand_dims gather gather_nd gradients hessians multinomial norm ones_like
         pad parse_example parse_single_example random_poisson=poisson reduce_join reverse_sequence shape size
         space_to_depth squeeze string_to_hash_bucket=to_hash_bucket string_to_number=to_number substr transpose tuple

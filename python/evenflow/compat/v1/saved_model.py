@@ -6,9 +6,9 @@ import sys
 from typing import Any
 
 import evenflow as tf
-from evenflow import _core, _protos
+from evenflow import _protos
 from evenflow._graph_variable import GraphKeys, GraphVariable
-from evenflow._meta_graph import export_meta, import_saved_model, initialize
+from evenflow._meta_graph import export_meta, import_saved_model, initialize, write_message
 from evenflow._meta_graph import tensor_from_info as get_tensor_from_tensor_info  # noqa: F401
 from evenflow.compat.v1._saver import Saver
 from evenflow.compat.v1._spellings import namespace
@@ -148,7 +148,7 @@ class Builder:
     def save(self, as_text: bool = False) -> bytes:
         """Writes saved_model.pb, or saved_model.pbtxt, and gives its path."""
         path = os.fsencode(os.path.join(self._folder, "saved_model.pbtxt" if as_text else "saved_model.pb"))
-        _core.replace_file(path, str(self._model).encode() if as_text else self._model.SerializeToString())
+        write_message(path, self._model, as_text)
         return path
 
 
