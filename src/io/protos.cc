@@ -72,7 +72,15 @@ void parse(google::protobuf::MessageLite& message, std::string_view bytes, std::
 
 DType decode(proto::DataType dtype) {
   constexpr int kRefOffset = 100;  // TensorFlow 1 marks the outputs of variables so
-  return dtype_from_number(dtype > kRefOffset ? dtype - kRefOffset : dtype);
+  switch (int number = dtype > kRefOffset ? dtype - kRefOffset : dtype) {
+    // The quantised dtypes are read as the integers that they are made of.
+    case 11: return DType::Int8;
+    case 12: return DType::UInt8;
+    case 13: return DType::Int32;
+    case 15: return DType::Int16;
+    case 16: return DType::UInt16;
+    default: return dtype_from_number(number);
+  }
 }
 
 Dims decode(const proto::TensorShapeProto& shape) {

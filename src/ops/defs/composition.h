@@ -11,6 +11,12 @@ struct Composition : Op {
   bool expands(const Site&) const override { return true; }
 };
 
+// Its contract is that of its parts, which it learns by applying them to descriptions. It has no list of outputs.
+struct Rewritten : Composition {
+  using Composition::Composition;
+  void contract(Contract& c) const override;
+};
+
 inline Value int_scalar(int32_t number) { return Tensor::scalar(number); }
 inline Value flattened(const Value& x) { return reshape(x, int_vector({-1})); }
 inline Value rows_at(const Value& x, const Value& rows) { return emit<"GatherV2">({x, rows, int_scalar(0)}); }

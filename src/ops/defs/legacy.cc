@@ -4,28 +4,6 @@
 namespace ef {
 namespace {
 
-// Its contract is that of its parts, which it learns by applying them to descriptions.
-struct Rewritten : Composition {
-  struct Describer final : Builder {
-    void emit(const Op& op, const Attrs& attrs, Args args, std::string_view, Values& results) override {
-      Specs specs;
-      infer(Site(op, attrs, tensors_of(args)), specs);
-      for (const Spec& spec : specs) results.emplace_back(spec.tensor());
-    }
-  };
-
-  void contract(Contract& c) const override {
-    ContextScope describing({make<Describer>()});
-    Values args, results;
-    for (const Tensor* input : c.inputs) args.emplace_back(*input);
-    auto pointers = pointers_to(args);
-    Expansion expansion(c, pointers, results);
-    expand(expansion);
-    c.deferred = true;
-    c.set(static_cast<const Output&>(*outputs[0]), results[0].dims());
-  }
-};
-
 struct AccumulateNV2 final : Rewritten {
   Count N{this, "N", 1};
   TypeAttr T{this, "T", kNumeric};
@@ -95,6 +73,103 @@ struct FusedPadConv2D final : Rewritten {
 };
 EF_OP_AS(FusedPadConv2D, FusedPadConv2D(false));
 EF_OP_AS(FusedResizeAndPadConv2D, FusedPadConv2D(true));
+
+// Despite their names, these leave their input as it was.
+struct Inplace final : Rewritten {
+  explicit Inplace(std::string_view scatter) : scatter(scatter) {}
+
+  std::string_view scatter;
+  TypeAttr T{this, "T", kPlain | kString};
+  Input x{this, "x", T}, i{this, "i", DType::Int32}, v{this, "v", T};
+  Output y{this, "y", T};
+
+  void expand(Expansion& e) const override {
+    Value rows = emit<"FloorMod">({e[i], emit<"Gather">({shape_of(e[x]), int_scalar(0)})});
+    e.results = emit_all(op_named(scatter), {e[x], emit<"ExpandDims">({rows, int_scalar(1)}), e[v]});
+  }
+};
+EF_OP_AS(InplaceUpdate, Inplace("TensorScatterUpdate"));
+EF_OP_AS(InplaceAdd, Inplace("TensorScatterAdd"));
+EF_OP_AS(InplaceSub, Inplace("TensorScatterSub"));
+
+struct ParallelConcat final : Rewritten {
+  Count N{this, "N", 1};
+  TypeAttr T{this, "T", kPlain | kString};
+  InputList values{this, "values", T, N};
+  Output output{this, "output", T};
+  Attr<Dims> shape{this, "shape"};
+
+  void expand(Expansion& e) const override {
+    Values parts;
+    for (const Value* part : e.args) parts.push_back(*part);
+    e.results = {emit<"EnsureShape">({joined(parts, 0)}, {{"shape", e[shape]}})};
+  }
+};
+EF_OP(ParallelConcat);
+
+struct TensorListScatter final : Rewritten {
+  TypeAttr element_dtype{this, "element_dtype", kAny}, shape_type{this, "shape_type", kIndex};
+  Input tensor{this, "tensor", element_dtype}, indices{this, "indices", DType::Int32};
+  Input element_shape{this, "element_shape", shape_type};
+  Output output{this, "output_handle", DType::Variant};
+
+  void expand(Expansion& e) const override {
+    e.results = {emit<"TensorListScatterV2">({e[tensor], e[indices], e[element_shape], int_scalar(-1)})};
+  }
+};
+EF_OP(TensorListScatter);
+
+struct TensorListConcat final : Rewritten {
+  TypeAttr element_dtype{this, "element_dtype", kAny};
+  Input list{this, "input_handle", DType::Variant};
+  Output tensor{this, "tensor", element_dtype}, lengths{this, "lengths", DType::Int64};
+  Attr<Dims> element_shape{this, "element_shape", Dims::unranked()};
+
+  void expand(Expansion& e) const override {
+    Value shape = e[element_shape].ranked() ? int_vector(e[element_shape], DType::Int64) : int_scalar(-1);
+    e.results = emit_all(op_for<"TensorListConcatV2">(), {e[list], shape, int_vector({}, DType::Int64)},
+                         {{"element_dtype", e[element_dtype]}});
+  }
+};
+EF_OP(TensorListConcat);
+
+// A model's quantised weights are read as the integers that they are made of.
+struct Dequantize final : Rewritten {
+  enum class Mode { MinCombined, MinFirst, Scaled };
+
+  TypeAttr T{this, "T", kInteger - kInt64 - kWideUnsigned};
+  Input input{this, "input", T}, min_range{this, "min_range", DType::Float32},
+      max_range{this, "max_range", DType::Float32};
+  Choice<Mode> mode{this, "mode", {"MIN_COMBINED", "MIN_FIRST", "SCALED"}, Mode::MinCombined};
+  Attr<bool> narrow_range{this, "narrow_range", false};
+  Attr<int64_t> axis{this, "axis", -1};
+  TypeAttr dtype{this, "dtype", only(DType::Float32) | only(DType::BFloat16), DType::Float32};
+  Output output{this, "output", dtype};
+
+  // There is one range, or one for each position along `axis`.
+  Value lined_up(const Expansion& e, const Input& range) const {
+    if (e[axis] == -1) return reshape(e[range], int_vector({}));
+    Value later = emit<"OnesLike">({slice_from(shape_of(e[input]), e[axis])});
+    return reshape(e[range], concat({int_vector({-1}), slice_from(later, 1)}));
+  }
+  void expand(Expansion& e) const override {
+    auto number = [](double value) { return constant(value, DType::Float32); };
+    double steps = static_cast<double>((int64_t{1} << 8 * size_of(e[T])) - 1);
+    double lowest = kSigned.has(e[T]) ? -(steps + 1) / 2 : 0;
+    Value x = cast(e[input], DType::Float32), low = lined_up(e, min_range), high = lined_up(e, max_range);
+    if (e[mode] == Mode::Scaled) {
+      Value scale = high / number(lowest + steps);
+      x = x * (lowest == 0 ? scale : emit<"Maximum">({scale, low / number(lowest + e[narrow_range])}));
+    } else {
+      Value scale = (high - low) / number(steps);
+      if (e[mode] == Mode::MinFirst)  // zero is one of the levels
+        low = select(emit<"Equal">({low, high}), low, emit<"Round">({low / scale}) * scale);
+      x = (x - number(lowest)) * scale + low;
+    }
+    e.results = {cast(x, e[dtype])};
+  }
+};
+EF_OP(Dequantize);
 
 }  // namespace
 }  // namespace ef
