@@ -36,7 +36,9 @@ Crew::Crew(const Limits& limits)
 }
 
 int64_t Crew::chunk_size() const {
-  return std::clamp<int64_t>(kChunkTime / (making.nanos_each() + 1), 1, largest_chunk);
+  constexpr int64_t kChunkBytes = 512 << 10;  // so that it is still in cache when it is used
+  int64_t fitting = std::min(kChunkTime / (making.nanos_each() + 1), kChunkBytes / (bytes_each + 1));
+  return std::clamp<int64_t>(fitting, 1, largest_chunk);
 }
 
 int64_t Crew::most_chunks() const {

@@ -52,7 +52,7 @@ class Crew final : public Object {
   const Limits limits;
   const int64_t largest_chunk;
   Gauge making, consuming;
-  std::atomic<int64_t> threads{0};
+  std::atomic<int64_t> threads{0}, bytes_each{0};
 
  private:
   std::mutex mutex_;

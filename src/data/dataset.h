@@ -147,6 +147,7 @@ const Tensor& opaque_contents();
 Tensor listed_dataset(int64_t width, Tensors components);
 bool is_listed(const Dataset& dataset);
 
+int64_t bytes_in(const Element& element);
 // Raises unless the element has these dtypes, and shapes that fit these.
 void check_element(const Element& element, const DTypes& types, const Shapes& shapes);
 // The one component of an element that must be a scalar of this dtype.

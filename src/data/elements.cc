@@ -37,12 +37,6 @@ void set_row(const Element& batch, int64_t row, const Element& element) {
   }
 }
 
-int64_t bytes_in(const Element& element) {
-  int64_t bytes = 0;
-  for (const Tensor& component : element) bytes += component.bytes();
-  return bytes;
-}
-
 Element stacked(const std::vector<Element>& elements) {
   Element batch = empty_batch(elements[0], std::ssize(elements));
   parallel_for(std::ssize(elements), bytes_in(elements[0]) / 8, [&](int64_t begin, int64_t end) {
@@ -91,6 +85,12 @@ int64_t Iterator::next_batch(int64_t size, Element& batch) {
   elements = take_elements(*this, size, std::move(elements));
   batch = stacked(elements);
   return std::ssize(elements);
+}
+
+int64_t bytes_in(const Element& element) {
+  int64_t bytes = 0;
+  for (const Tensor& component : element) bytes += component.bytes();
+  return bytes;
 }
 
 void check_element(const Element& element, const DTypes& types, const Shapes& shapes) {

@@ -180,6 +180,7 @@ class Line final : public Object, Host {
       if (transform && !outcome.last && !outcome.error) attempt(outcome, [&] { return transform(outcome.element); });
     }
     crew->making.record(nanos_now() - start, std::ssize(outcomes));
+    crew->bytes_each = bytes_in(outcomes[0].element);
     crew->end_turn();
   }
 
