@@ -50,7 +50,7 @@ Closure prune(SessionHandle& self, const std::vector<Value>& feeds, const std::v
     if (target < 0 || target >= graph.size()) raise(PyExc_IndexError, "the graph has no node {}", target);
   }
   Closure closure;
-  closure.function = self.session->prune(feed_edges, descriptions, goal, closure.captures);
+  closure.function = self.session->prune(feed_edges, descriptions, descriptions.size(), goal, closure.captures);
   return closure;
 }
 

@@ -22,7 +22,7 @@ function(instrument source result)
   set(${result} ${${result}} ${object} PARENT_SCOPE)
 endfunction()
 
-foreach(source ${instrumented} ${CMAKE_CURRENT_SOURCE_DIR}/harness.cc)
+foreach(source ${instrumented} ${CMAKE_CURRENT_SOURCE_DIR}/harness.cc ${CMAKE_CURRENT_SOURCE_DIR}/mutator.cc)
   instrument(${source} shared_objects)
 endforeach()
 

@@ -37,13 +37,12 @@ struct Scratch {
 }  // namespace
 
 std::string write_files(std::string_view input, std::initializer_list<const char*> names) {
-  constexpr std::string_view kBoundary = "<FILE>";
   static const Scratch scratch;
   for (const char* name : names) {
-    std::string_view part = input.substr(0, input.find(kBoundary));
+    std::string_view part = input.substr(0, input.find(kFileBoundary));
     fs::remove(fs::path(scratch.path) / name);  // truncating a file makes some file systems sync it
     std::ofstream(fs::path(scratch.path) / name, std::ios::binary) << part;
-    input.remove_prefix(std::min(input.size(), part.size() + kBoundary.size()));
+    input.remove_prefix(std::min(input.size(), part.size() + kFileBoundary.size()));
   }
   return scratch.path;
 }

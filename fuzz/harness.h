@@ -8,10 +8,12 @@
 
 namespace ef::fuzz {
 
+inline constexpr std::string_view kFileBoundary = "<FILE>";
+
 // Each target defines this.
 void try_input(std::string_view input);
 
-// Cuts the input at each "<FILE>", writes the parts under these names, and gives their folder.
+// Cuts the input at each boundary, writes the parts under these names, and gives their folder.
 std::string write_files(std::string_view input, std::initializer_list<const char*> names);
 
 // Calls `body`, and ignores a refusal. A model may loop for ever, so it is soon cancelled, as Ctrl-C would.

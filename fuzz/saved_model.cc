@@ -1,6 +1,8 @@
 #include "model/saved_model.h"
 
+#include "evenflow/saved_model.pb.h"
 #include "harness.h"
+#include "mutator.h"
 
 // Both ways to load one: through its main graph, and through its objects.
 void ef::fuzz::try_input(std::string_view input) {
@@ -13,4 +15,9 @@ void ef::fuzz::try_input(std::string_view input) {
       if (model->objects[i].kind == SavedObject::Kind::Signature) attempt([&] { model->signature(i); });
     }
   });
+}
+
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t room, unsigned seed) {
+  evenflow::proto::SavedModel message;
+  return ef::fuzz::mutate(message, data, size, room, seed);
 }

@@ -300,6 +300,7 @@ def test_dropping_a_graph_frees_it():
 
 SCRIPT = """
 import tensorflow.compat.v1 as tf
+from tensorflow.python.platform import gfile
 tf.disable_v2_behavior()
 tf.logging.set_verbosity(tf.logging.WARN)
 tf.Variable(0, name="w")
@@ -311,7 +312,7 @@ tf.global_variables_initializer().run()
 path = tf.train.Saver().save(session, "./saved")
 double = tf.py_func(abs, [double], tf.float32)
 tf.train.Saver().save(session, "./without_graph")
-print(double.eval({w: [3, 4]}), tf.gfile.Exists(path + ".index"))
+print(double.eval({w: [3, 4]}), tf.gfile.Exists(path + ".index") and gfile.Exists(path + ".meta"))
 session.close()
 with tf.Graph().as_default() as graph, tf.Session() as session:
     tf.train.import_meta_graph("saved.meta").restore(session, path)

@@ -121,3 +121,13 @@ def test_a_graph_def_has_no_folder_and_no_python(tmp_path):
         session.run("python:0")
     assert session.run("read:0", {"path:0": str(tmp_path / "file")}) == b"text"
     assert session_for(graph_def, input_map={"path:0": str(tmp_path / "file")}).run("read:0") == b"text"
+
+
+def test_a_model_cannot_write_to_what_its_loader_feeds_it(tmp_path):
+    (tmp_path / "words").write_text("words")
+    with old_graph() as v1, v1.Session() as session:
+        asset, builder = v1.constant(str(tmp_path / "words")), v1.saved_model.Builder(str(tmp_path / "model"))
+        builder.add_meta_graph_and_variables(session, ["serve"], {}, [asset], main_op=v1.write_file(asset, "spoilt"))
+        builder.save()
+    with pytest.raises(DENIED, match="tried to write"):
+        tf.saved_model.load(tmp_path / "model")

@@ -28,6 +28,15 @@ _INTERNAL: dict[str, dict[str, str]] = {
         "READ_ONLY_RESOURCE_INPUTS_ATTR": "_graph.READ_ONLY_RESOURCE_INPUTS",
         "get_read_write_resource_inputs": "_graph.get_read_write_resource_inputs",
     },
+    "python.framework.graph_util": {
+        name: f"compat.v1.graph_util.{name}" for name in ("convert_variables_to_constants", "extract_sub_graph")
+    },
+    "python.platform.gfile": {"Exists": "io.gfile.exists", "FastGFile": "io.gfile.GFile", "GFile": "io.gfile.GFile"},
+    "python.saved_model.loader": {"load": "compat.v1.saved_model.load"},
+    "python.saved_model.signature_constants": {
+        name: f"saved_model.{name}" for name in ("DEFAULT_SERVING_SIGNATURE_DEF_KEY", "PREDICT_METHOD_NAME")
+    },
+    "python.saved_model.tag_constants": {name: f"saved_model.{name}" for name in ("SERVING", "TRAINING")},
     "python.ops.gen_batch_ops": {
         "batch": "raw_ops.Batch",
         "unbatch": "raw_ops.Unbatch",

@@ -157,6 +157,7 @@ Port Model::input(const Interface& interface, const std::string& name) const {
 }
 
 BoundCall Model::bind(const Interface& interface, std::vector<Port> fed, Tensors values) const {
+  int64_t from_caller = values.size();
   for (const Port& input : interface.inputs) {
     auto given = std::ranges::count(fed, input.edge, &Port::edge);
     if (given > 1) misuse("the input '{}' is given twice", input.name);
@@ -168,7 +169,7 @@ BoundCall Model::bind(const Interface& interface, std::vector<Port> fed, Tensors
       misuse("the input '{}' is {}, but must be {}", each.name, type_of(value), type_of(each.description));
   }
   BoundCall call;
-  in_file(file, [&] { call = session_->bind(edges_of(fed), values, {edges_of(interface.outputs)}); });
+  in_file(file, [&] { call = session_->bind(edges_of(fed), values, from_caller, {edges_of(interface.outputs)}); });
 
   std::string missing;
   for_each_needed_node(call.function->graph(), [&](const Node& node) {
@@ -194,7 +195,7 @@ Model::Survey Model::survey() const {
   for (const Interface& interface : interfaces) {
     Tensors inputs;
     for (const Port& input : interface.inputs) inputs.push_back(input.description);
-    auto [function, arguments] = session_->bind(edges_of(interface.inputs), inputs, {edges_of(interface.outputs)});
+    auto [function, arguments] = session_->bind(edges_of(interface.inputs), inputs, 0, {edges_of(interface.outputs)});
     for (const Tensor& argument : arguments) {
       if (const auto* variable = argument.object<VariableState>()) count(variable, variable->declared);
     }

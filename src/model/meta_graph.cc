@@ -7,7 +7,6 @@
 
 #include "graph/survey.h"
 #include "io/paths.h"
-#include "model/confinement.h"
 
 namespace ef {
 namespace {
@@ -53,14 +52,14 @@ std::string init_op(const proto::MetaGraphDef& meta) {
   return "";
 }
 
-Step initializing(const Graph& graph, const proto::MetaGraphDef& meta, const std::string& scope,
-                  FunctionRef<std::string(const std::string&)> locate) {
+Step initializing(const Graph& graph, const proto::MetaGraphDef& meta, const std::string& folder,
+                  const std::string& scope) {
   std::string op = init_op(meta);
   if (op.empty()) return {};
   Step step{.goal = {{}, {node_named(graph, scope + op)}}};
   auto feed = [&](const proto::AssetFileDef& asset) {
     step.feeds.push_back(tensor_named(graph, scope + asset.tensor_info().name()));
-    step.values.push_back(Tensor::scalar(locate(asset.filename())));
+    step.values.push_back(Tensor::scalar(folder + "/assets/" + asset.filename()));
   };
   for (const proto::AssetFileDef& asset : meta.asset_file_def()) feed(asset);
   for (const auto& packed : collection(meta, "saved_model_assets").any_list().value()) {
@@ -88,7 +87,7 @@ Strings lacking_for(const Ref<Graph>& graph, const Step& step) {
   Tensors descriptions;
   for (Edge feed : step.feeds) descriptions.push_back(graph->tensor(feed).description());
   Values captures;
-  return lacking_ops(make<Session>(graph)->prune(step.feeds, descriptions, step.goal, captures)->graph(), true);
+  return lacking_ops(make<Session>(graph)->prune(step.feeds, descriptions, 0, step.goal, captures)->graph(), true);
 }
 
 }  // namespace
@@ -110,7 +109,7 @@ std::vector<Endpoint> endpoints_of(const google::protobuf::Map<std::string, prot
 }
 
 Strings lacking_ops(const Ref<Graph>& graph, const proto::MetaGraphDef& meta, const std::string& scope) {
-  std::vector<Step> steps{restoring(*graph, meta, "", scope), initializing(*graph, meta, scope, std::identity())};
+  std::vector<Step> steps{restoring(*graph, meta, "", scope), initializing(*graph, meta, "", scope)};
   for (const auto& [name, signature] : meta.signature_def()) {
     if (name.starts_with("__")) continue;
     Step& step = steps.emplace_back();
@@ -126,17 +125,10 @@ Strings lacking_ops(const Ref<Graph>& graph, const proto::MetaGraphDef& meta, co
 
 std::vector<BoundCall> initializers(Session& session, const proto::MetaGraphDef& meta, const std::string& folder,
                                     const std::string& scope) {
-  // What the loader feeds, the graph may use, so it must be no more than the graph could have named itself.
-  auto confinement = make<Confinement>(folder);
-  auto locate = [&](const std::string& name) {
-    std::string path = folder + "/assets/" + name;
-    confinement->check(path, Access::Read);
-    return path;
-  };
   std::vector<BoundCall> calls;
   for (const Step& step :
-       {restoring(*session.graph, meta, folder, scope), initializing(*session.graph, meta, scope, locate)}) {
-    calls.push_back(session.bind(step.feeds, step.values, step.goal));
+       {restoring(*session.graph, meta, folder, scope), initializing(*session.graph, meta, folder, scope)}) {
+    calls.push_back(session.bind(step.feeds, step.values, 0, step.goal));
     if (!lacking_ops(calls.back().function->graph(), false).empty())
       refuse_lacking(lacking_ops(session.graph, meta, scope));
   }

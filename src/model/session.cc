@@ -98,8 +98,8 @@ FunctionPtr Session::with_own_resources(const FunctionPtr& function) {
   return own = make_function(rewritten, none);
 }
 
-FunctionPtr Session::prune(std::span<const Edge> feeds, std::span<const Tensor> descriptions, const Goal& goal,
-                           Values& captures) {
+FunctionPtr Session::prune(std::span<const Edge> feeds, std::span<const Tensor> descriptions, int64_t from_caller,
+                           const Goal& goal, Values& captures) {
   Ref<Graph> pruned = trace(graph->name, descriptions, [&](const Values& arguments) {
     Graph& building = *Graph::current();
     building.defers_errors = true;
@@ -111,14 +111,14 @@ FunctionPtr Session::prune(std::span<const Edge> feeds, std::span<const Tensor> 
     }
     return results;
   });
-  return with_fed_arguments(make_function(pruned, captures), std::ssize(feeds));
+  return with_fed_arguments(make_function(pruned, captures), from_caller);
 }
 
-BoundCall Session::bind(std::span<const Edge> feeds, const Tensors& values, const Goal& goal) {
+BoundCall Session::bind(std::span<const Edge> feeds, const Tensors& values, int64_t from_caller, const Goal& goal) {
   Tensors descriptions;
   for (const Tensor& value : values) descriptions.push_back(value.description());
   Values captures;
-  BoundCall call{prune(feeds, descriptions, goal, captures), values};
+  BoundCall call{prune(feeds, descriptions, from_caller, goal, captures), values};
   for (const Value& capture : captures) call.arguments.push_back(capture.tensor);
   return call;
 }

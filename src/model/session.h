@@ -21,10 +21,11 @@ class Session final : public Object {
   explicit Session(Ref<Graph> graph) : graph(std::move(graph)) {}
 
   // A function from `feeds`, which `descriptions` describe, to the goal. It then takes the resources in `captures`.
-  FunctionPtr prune(std::span<const Edge> feeds, std::span<const Tensor> descriptions, const Goal& goal,
-                    Values& captures);
+  // Only the first `from_caller` feeds may name files for it to use. The others are the model's own values.
+  FunctionPtr prune(std::span<const Edge> feeds, std::span<const Tensor> descriptions, int64_t from_caller,
+                    const Goal& goal, Values& captures);
   // The same, for these values of the feeds.
-  BoundCall bind(std::span<const Edge> feeds, const Tensors& values, const Goal& goal);
+  BoundCall bind(std::span<const Edge> feeds, const Tensors& values, int64_t from_caller, const Goal& goal);
 
   // The handle that a VarHandleOp gives in this session. `trainable` counts if the variable is new.
   Value variable(const Node& node, bool trainable);
