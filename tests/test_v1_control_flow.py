@@ -4,7 +4,7 @@ import evenflow as tf
 import numpy as np
 import pytest
 from op_table import covers
-from oracle import assert_close
+from oracle import assert_close, tensorflow
 from v1_graphs import from_text, node, old_graph, ours, runs_agree, session_for
 
 ROWS = np.random.default_rng(0).normal(size=(4, 3)).astype(np.float32)
@@ -192,3 +192,30 @@ def test_one_error_lists_what_loops_lack_too():
 def test_malformed_loops(text, cause):
     with pytest.raises(tf.errors.InvalidArgumentError, match=cause):
         session_for(from_text(FLAG + text)).run("y:0", {"p:0": False})
+
+
+def test_a_function_that_tensorflow_has_frozen_and_optimised():
+    from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+
+    real = tensorflow()
+    weights = real.Variable(ROWS[:3])
+
+    @real.function(input_signature=[real.TensorSpec([None, 3], name="x")])
+    def model(x):
+        rows, h = real.TensorArray(real.float32, real.shape(x)[0]), real.zeros([3])
+        for i in real.range(real.shape(x)[0]):
+            real.debugging.assert_less(x[i, 0], 100.0, "too large")
+            h = real.tanh(real.linalg.matvec(weights, h) + x[i]) if x[i, 0] > 0 else -h + 1
+            while real.reduce_sum(h * h) > 1:
+                h /= 2
+            rows = rows.write(i, h)
+        return rows.stack() if real.size(x) > 3 else x
+
+    frozen = convert_variables_to_constants_v2(model.get_concrete_function(), lower_control_flow=True)
+    graph_def = ours(frozen.graph.as_graph_def())
+    assert "Switch" in {each.op for each in graph_def.node}
+    session, fetch = session_for(graph_def), frozen.outputs[0].name
+    for x in (ROWS, ROWS[:1]):
+        assert_close(session.run(fetch, {"x:0": x}), model(x))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="too large"):
+        session.run(fetch, {"x:0": ROWS + 200})
