@@ -132,6 +132,16 @@ def test_branches_that_update_averages():
     sessions_agree(program)
 
 
+def test_slices_of_variables_and_of_gradients():
+    def program(tf, session):
+        rows = tf.Variable(tf.constant(0.5, shape=[3, 2], name="half"))
+        rows.initializer.run()
+        [gradient] = tf.gradients(tf.gather(rows, [2, 0]), rows)
+        return session.run(rows[1].assign([7, 8])), rows.eval(), session.run(gradient), session.run("half:0")
+
+    sessions_agree(program)
+
+
 def test_feeds_and_fetches_of_every_kind():
     def program(tf, session):
         sparse, pair = tf.sparse_placeholder(tf.float32), (tf.placeholder(tf.int32), tf.placeholder(tf.string))

@@ -158,6 +158,12 @@ class GraphVariable(Variable):
         with control_dependencies([last_operation()]):
             return ops.ReadVariableOp(self, self.dtype, name)
 
+    def __getitem__(self, key: Any) -> Tensor:
+        part: Any = super().__getitem__(key)
+        write = part.assign
+        part.assign = lambda val, name=None: write(val).value_after_last_op(name)
+        return part
+
     def __hash__(self) -> int:
         return _core.identify(self)
 

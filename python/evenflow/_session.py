@@ -11,7 +11,7 @@ import numpy as np
 
 from evenflow import _core, dtypes, nest
 from evenflow._composite import CompositeTensor
-from evenflow._core import Tensor, convert_to_tensor, ops
+from evenflow._core import EagerTensor, SymbolicTensor, Tensor, convert_to_tensor, ops
 from evenflow._graph import Graph, Operation, current_graph
 from evenflow._namespace import lacks
 from evenflow._variable import Variable
@@ -172,15 +172,20 @@ class _Run:
         self.feeds = [_element(session.graph, feed, "feed") for feed in feeds]
         if not all(isinstance(feed, Tensor) for feed in self.feeds):
             raise TypeError("Only tensors can be fed.")
-        elements = [_element(session.graph, fetch, "fetch") for fetch in fetches]
-        self.gives_value = [isinstance(element, Tensor) for element in elements]
-        tensors = [element for element in elements if isinstance(element, Tensor)]
-        targets = [element._index for element in elements if isinstance(element, Operation)]
+        # What was known while the graph was built, such as a gradient's shape, may not be a node of it.
+        self.fetches = [
+            each if type(each) is EagerTensor else _element(session.graph, each, "fetch") for each in fetches
+        ]
+        tensors = [each for each in self.fetches if type(each) is SymbolicTensor]
+        targets = [each._index for each in self.fetches if isinstance(each, Operation)]
         self.closure = session._native.prune(self.feeds, list(map(_fed, self.feeds, values)), tensors, targets)
 
     def __call__(self, values: list[Any]) -> list[Any]:
         results = iter(self.closure(list(map(_fed, self.feeds, values))))
-        return [_fetched(next(results)) if gives_value else None for gives_value in self.gives_value]
+        return [
+            None if isinstance(each, Operation) else _fetched(next(results) if type(each) is SymbolicTensor else each)
+            for each in self.fetches
+        ]
 
 
 def _key(element: Any) -> Any:

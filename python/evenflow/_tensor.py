@@ -235,7 +235,7 @@ def constant(value: TensorLike, dtype: Any = None, shape: Any = None, name: str 
     """
     if isinstance(value, Tensor) and dtype is not None and value.dtype != dtype:
         raise TypeError(f"Expected a tensor with dtype {dtypes.as_dtype(dtype)!r}, but got dtype {value.dtype!r}.")
-    tensor = convert_to_tensor(value, dtype, None, name)
+    tensor = convert_to_tensor(value, dtype, None, name if shape is None else None)
     if shape is None:
         return _core.alias(tensor) if tensor is value else tensor
     sizes, count = TensorShape(shape).as_list(), tensor.shape.num_elements()

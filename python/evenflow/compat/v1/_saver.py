@@ -69,6 +69,8 @@ class Saver:
             return
         if var_list is None and tf.executing_eagerly():
             raise RuntimeError("When eager execution is enabled, `var_list` must specify the variables to save")
+        if var_list is None and any(op.type.startswith("Mutable") for op in get_default_graph().get_operations()):
+            lacks("saving mutable tables with a new Saver; give it a `var_list` to leave them out")
         self._variables = _by_key(get_collection(GraphKeys.GLOBAL_VARIABLES) if var_list is None else var_list)
         if not self._variables and not allow_empty:
             raise ValueError("No variables to save")

@@ -14,7 +14,7 @@ from evenflow._namespace import lacks
 # Each name's namespace in TensorFlow 2. `old=new` was renamed too.
 _MOVED = {
     "": {
-        "": """NoGradient=no_gradient lin_space=linspace reverse_v2=reverse where_v2=where
+        "": """lin_space=linspace reverse_v2=reverse where_v2=where
             batch_to_space_nd=batch_to_space
             tensor_scatter_add=tensor_scatter_nd_add tensor_scatter_sub=tensor_scatter_nd_sub
             tensor_scatter_update=tensor_scatter_nd_update arg_max=argmax arg_min=argmin""",
