@@ -11,7 +11,7 @@ Values call_python(const Object& callable, const Values& arguments) {
   HoldingGil gil;
   try {
     Values results;
-    for (nb::handle result : kept(callable)(*wrap_all(arguments))) {
+    for (nb::handle result : call_or_park(kept(callable), nb::tuple(wrap_all(arguments)))) {
       results.push_back(result.is_none() ? Value() : to_value(result));
     }
     return results;

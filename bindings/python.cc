@@ -82,6 +82,10 @@ HoldingGil::~HoldingGil() {
   PyGILState_Release(state_);
 }
 
+nb::object call_or_park(nb::handle callable, const nb::tuple& arguments) {
+  return checked(acquire_or_park([&] { return PyObject_CallObject(callable.ptr(), arguments.ptr()); }));
+}
+
 void Running::before_long_work() {
   if (!released_) released_ = PyEval_SaveThread();
 }

@@ -90,6 +90,8 @@ inline bool is_text(nb::handle object) { return PyUnicode_Check(object.ptr()) ||
 // Keeps a Python object alive, and may be dropped on any thread.
 Ref<Object> keep_alive(nb::handle object);
 nb::handle kept(const Object& keeper);
+// For any thread, though the interpreter may end during the call.
+nb::object call_or_park(nb::handle callable, const nb::tuple& arguments);
 
 template <class Function>
 PyType_Slot slot(int id, Function* function) {
