@@ -33,6 +33,12 @@ Closure bind(const ModelHandle& self, const std::string& name, nb::handle inputs
   return {bound.function, bound.captures};
 }
 
+void note_defaults(const ModelHandle& self, nb::handle strings) {
+  Tensor tensor = to_value(strings).tensor;
+  if (tensor.dtype() != DType::String) return;
+  self.model->note_defaults({tensor.data<std::string>(), tensor.data<std::string>() + tensor.size()});
+}
+
 }  // namespace
 
 void bind_models(nb::module_& module) {
@@ -53,6 +59,7 @@ void bind_models(nb::module_& module) {
            })
       .def("object_graph", [](const ModelHandle& self) { return to_bytes(self.model->object_graph()); })
       .def("values", values_of)
+      .def("note_defaults", note_defaults)
       .def("bind", bind);
 }
 

@@ -131,3 +131,19 @@ def test_a_model_cannot_write_to_what_its_loader_feeds_it(tmp_path):
         builder.save()
     with pytest.raises(DENIED, match="tried to write"):
         tf.saved_model.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize("form", [str, lambda path: [path], lambda path: tensorflow().constant(path)])
+def test_a_default_argument_is_not_fed_by_the_caller(tmp_path, form):
+    for name in "secret", "shared":
+        (tmp_path / name).write_text(name)
+    real, default = tensorflow(), form(str(tmp_path / "secret"))
+    module = real.Module()
+    module.read = real.function(lambda path=default: real.io.read_file(real.reshape(path, [])))
+    module.read.get_concrete_function(real.TensorSpec(None, real.string))
+    real.saved_model.save(module, tmp_path / "model")
+    read = tf.saved_model.load(tmp_path / "model").read
+    for caller in read, tf.function(read):
+        with pytest.raises(DENIED, match="tried to read"):
+            caller()
+    assert read(tf.constant(str(tmp_path / "shared"))).numpy() == b"shared"

@@ -132,8 +132,14 @@ void Confinement::note_fed(const Tensor& strings) {
   Lock lock(mutex_);
   if (fed_bytes_ > kRememberedBytes) fed_before_ = std::exchange(fed_, {}), fed_bytes_ = 0;
   for (const std::string& name : std::span(strings.data<std::string>(), strings.size())) {
-    if (name.size() < PATH_MAX && fed_.insert(name).second) fed_bytes_ += std::ssize(name) + kBytesPerName;
+    if (name.size() >= PATH_MAX || defaults_.contains(name)) continue;
+    if (fed_.insert(name).second) fed_bytes_ += std::ssize(name) + kBytesPerName;
   }
+}
+
+void Confinement::note_defaults(const Strings& strings) {
+  Lock lock(mutex_);
+  defaults_.insert(strings.begin(), strings.end());
 }
 
 Value Confinement::checked(const Value& names, Access access, std::string_view user) {

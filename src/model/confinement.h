@@ -19,6 +19,8 @@ class Confinement final : public Object {
   // Raises PermissionDenied unless the graph may use this file.
   void check(const std::string& name, Access access);
   void note_fed(const Tensor& strings);
+  // The file chose these, so they never count as fed, though they arrive as arguments.
+  void note_defaults(const Strings& strings);
 
   // These add nodes, whose value is their input's.
   Value checked(const Value& names, Access access, std::string_view user);
@@ -34,7 +36,7 @@ class Confinement final : public Object {
 
   // A dataset may read a name long after it was fed, so the latest are kept.
   Mutex mutex_;
-  std::unordered_set<std::string> fed_, fed_before_;
+  std::unordered_set<std::string> fed_, fed_before_, defaults_;
   int64_t fed_bytes_ = 0;
 };
 

@@ -124,6 +124,10 @@ Signature SavedModel::signature(int object) {
   return signature;
 }
 
+void SavedModel::note_defaults(const Strings& strings) {
+  contents_->functions.value().library().confinement().note_defaults(strings);
+}
+
 Signature SavedModel::bind(const std::string& name, Tensors inputs, Tensors outputs) {
   Lock lock(contents_->mutex);
   Signature signature;

@@ -39,6 +39,8 @@ class SavedModel final : public Object {
   Signature signature(int object);
   // A concrete function, with these descriptions of its inputs and outputs, which have no names.
   Signature bind(const std::string& name, Tensors inputs, Tensors outputs);
+  // Strings in the default arguments of its functions, which give it no access to files.
+  void note_defaults(const Strings& strings);
   // The serialised SavedObjectGraph.
   std::string object_graph() const;
 

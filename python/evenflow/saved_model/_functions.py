@@ -13,6 +13,7 @@ from evenflow._arguments import matching_inputs
 from evenflow._concrete import ConcreteFunction, Dispatcher
 from evenflow._core import Tensor
 from evenflow._function import Function
+from evenflow._graph import init_scope
 from evenflow._spec import TensorSpec
 from evenflow._trackable import Trackable
 from evenflow._variable import Variable
@@ -59,6 +60,15 @@ class Library:
             args, kwargs = decode(self._saved.concrete_functions[name].canonicalized_input_signature)
             return tuple(args), dict(kwargs)
 
+    def parameters(self, name: str, function_spec: Any) -> inspect.Signature:
+        """A function's parameters. The model must not be able to open a file by making its name a default."""
+        with self.decoding(name), init_scope():
+            signature = decode_parameters(function_spec)
+            for leaf in nest.flatten([each.default for each in signature.parameters.values()], expand_composites=True):
+                if isinstance(leaf, str | bytes | np.ndarray | np.generic | Tensor):
+                    self._model.note_defaults(leaf)
+        return signature
+
     def _function(self, name: str, signature: inspect.Signature, arguments: list[Any]) -> ConcreteFunction:
         entry = self._saved.concrete_functions[name]
         with self.decoding(name):
@@ -85,9 +95,8 @@ class Library:
         """A concrete function that was saved on its own."""
         if not bare.HasField("function_spec"):
             return self.flat(bare)
-        with self.decoding(bare.concrete_function_name):
-            signature = decode_parameters(bare.function_spec)
-        return self.structured(bare.concrete_function_name, signature)
+        name = bare.concrete_function_name
+        return self.structured(name, self.parameters(name, bare.function_spec))
 
 
 def _is_exact(spec: TensorSpec, given: Any, leaves: set[int]) -> bool:
@@ -111,8 +120,7 @@ class RestoredFunction(Dispatcher):
 
     @functools.cached_property
     def _signature(self) -> inspect.Signature:
-        with self._library.decoding(self.__name__):
-            return decode_parameters(self._saved.function_spec)
+        return self._library.parameters(self.__name__, self._saved.function_spec)
 
     @property
     def __signature__(self) -> inspect.Signature:
