@@ -33,7 +33,9 @@ build/build.ninja: | $(VENV)/ready
 	cmake -S . -B build -G Ninja -DPython_EXECUTABLE=$(abspath $(BIN))/python
 
 demo: build
-	$(BIN)/python -m evenflow examples/spiral_classifier.py
+	$(BIN)/python -m evenflow examples/spiral_classifier.py build/spirals
+	build/bin/evenflow inspect build/spirals
+	build/bin/evenflow run build/spirals 'points=[[0.5,0],[-0.5,0],[0,0.5]]'
 
 test: build
 	$(BIN)/pytest -q

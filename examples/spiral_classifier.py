@@ -1,4 +1,9 @@
-"""An ordinary TensorFlow program: trains a small network to tell three spirals apart, and draws its answer."""
+"""An ordinary TensorFlow program: trains a small network to tell three spirals apart, and draws its answer.
+
+Given a folder, it saves the model there.
+"""
+
+import sys
 
 import numpy as np
 import tensorflow as tf
@@ -42,3 +47,13 @@ print(f"accuracy: {tf.reduce_mean(tf.cast(correct, tf.float32)):.1%}")
 for y in np.linspace(1, -1, 21):
     row = tf.constant([[x, y] for x in np.linspace(-1, 1, 50)], tf.float32)
     print("".join("#. "[arm] for arm in tf.argmax(logits(row), axis=1)))
+
+if len(sys.argv) > 1:
+    model = tf.Module()
+    model.weights, model.biases = weights, biases
+
+    @tf.function(input_signature=[tf.TensorSpec([None, 2])])
+    def classify(points):
+        return {"arm": tf.argmax(logits(points), axis=1), "chances": tf.nn.softmax(logits(points))}
+
+    tf.saved_model.save(model, sys.argv[1], classify)

@@ -1,6 +1,7 @@
 """The launcher, the alias, import, fork, threads and Ctrl-C: what needs a process of its own."""
 
 import json
+import math
 import textwrap
 from pathlib import Path
 
@@ -149,7 +150,30 @@ def test_ctrl_c_stops_a_call_that_would_take_minutes(call):
     assert run_code(code) == ["stopped", "1000000"]
 
 
-def test_the_example_runs_unchanged():
-    done = run_python("-m", "evenflow", Path(__file__).parents[1] / "examples/spiral_classifier.py")
+def test_the_interpreter_exits_while_a_thread_is_in_a_py_function():
+    code = """
+        import threading, time
+        import evenflow as tf
+
+        inside = threading.Event()
+
+        def wait(x):
+            inside.set()
+            while True:
+                time.sleep(0.0001)
+
+        call = tf.function(lambda x: tf.py_function(wait, [x], tf.float32))
+        threading.Thread(target=call, args=[tf.ones(3)], daemon=True).start()
+        inside.wait()
+        print("done")
+    """
+    assert run_code(code) == ["done"]
+
+
+def test_the_example_runs_unchanged(tmp_path):
+    done = run_python("-m", "evenflow", Path(__file__).parents[1] / "examples/spiral_classifier.py", tmp_path / "model")
+    classify = tf.saved_model.load(tmp_path / "model").signatures["serving_default"]
+    on_each_arm = [[0.5 * math.cos(angle := 2.5 + arm * math.tau / 3), 0.5 * math.sin(angle)] for arm in range(3)]
+    assert classify(points=tf.constant(on_each_arm))["arm"].numpy().tolist() == [0, 1, 2]
     [accuracy] = [line for line in done.stdout.splitlines() if line.startswith("accuracy")]
     assert float(accuracy.split()[1].rstrip("%")) > 97
