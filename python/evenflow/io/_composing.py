@@ -5,6 +5,7 @@ from typing import Any
 
 import evenflow as tf
 from evenflow.io._features import RaggedFeature, SparseFeature
+from evenflow.sparse._arrays import reorder
 
 _FACTORIES = {
     RaggedFeature.RowSplits: "from_row_splits",
@@ -25,7 +26,7 @@ def compose_sparse(feature: SparseFeature, parsed: Mapping[str, Any]) -> Any:
     sizes = tf.reshape(tf.cast(feature.size, tf.int64), [len(keys)])
     result = tf.SparseTensor(indices, values.values, tf.concat([values.dense_shape[:-1], sizes], 0))
     result.set_shape(values.shape[:-1] + list(map(int, tf.nest.flatten(feature.size))))
-    return result if feature.already_sorted else tf.sparse.reorder(result)
+    return result if feature.already_sorted else reorder(result)
 
 
 def _in_uniform_rows(values: Any, length: int, validate: bool) -> Any:

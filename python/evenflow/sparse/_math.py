@@ -9,6 +9,7 @@ from evenflow._composite import CompositeTensor
 from evenflow._core import Tensor, ops
 from evenflow._overload import leading, overload
 from evenflow._tensor import TensorLike
+from evenflow.linalg._products import matrix_transpose
 from evenflow.sparse._arrays import retain
 from evenflow.sparse._tensor import SparseTensor, checked
 
@@ -141,7 +142,7 @@ def sampled_addmm(
     Gives the indices, those values and the dense shape.
     """
     indices, dense_shape = tf.convert_to_tensor(indices), tf.convert_to_tensor(dense_shape)
-    left, right = tf.cast(mat1, output_type), tf.linalg.matrix_transpose(tf.cast(mat2, output_type))
+    left, right = tf.cast(mat1, output_type), matrix_transpose(tf.cast(mat2, output_type))
     sizes = tf.stack([tf.shape(left)[-2], tf.shape(right)[-2]])
     _require_equal(tf.cast(dense_shape, tf.int32), sizes, "shape")
     batch_dims = len(left.shape) - 2
