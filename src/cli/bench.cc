@@ -18,7 +18,7 @@ constexpr size_t kMostRuns = 10'000'000, kMostEvents = 200'000;
 
 struct StepTime {
   std::string node;
-  std::string_view op;
+  std::string op;
   int64_t calls = 0;
   double seconds = 0;  // without those of the steps inside it
 };

@@ -4,10 +4,10 @@
 
 #include "core/host.h"
 #include "core/thread_pool.h"
-#include "graph/replay.h"
 #include "graph/survey.h"
 #include "plan/flatten.h"
 #include "plan/observer.h"
+#include "plan/schedule.h"
 
 namespace ef {
 
@@ -20,18 +20,14 @@ class Plan::Lowering {
   }
 
   void lower() {
-    std::vector<bool> live =
-        live_nodes(flat_, whole_function(flat_), [&](Edge edge) { return flat_.tensor(edge).concrete(); });
-    for (const Graph::Parameter& parameter : flat_.parameters) live[parameter.edge.node] = false;
-    for (int32_t index : flat_.order()) {
-      for (Edge input : flat_.node(index).inputs) use(input).readers += live[index];
+    std::vector<Task> tasks = schedule(flat_);
+    for (const Task& task : tasks) {
+      for (Edge input : task.inputs) ++use(input).readers;
     }
     for (Edge result : flat_.results) ++use(result).readers;
 
     for (const Graph::Parameter& parameter : flat_.parameters) plan_.parameter_slots_.push_back(define(parameter.edge));
-    for (int32_t index : flat_.order()) {
-      if (live[index]) add_step(index);
-    }
+    for (const Task& task : tasks) add_step(task);
     for (Edge result : flat_.results) {
       plan_.result_places_.push_back(read(result));
       plan_.result_moves_.push_back(is_spent(result));
@@ -64,21 +60,22 @@ class Plan::Lowering {
     return use(edge).place;
   }
 
-  void add_step(int32_t index) {
-    const Node& node = flat_.node(index);
-    Step& step = plan_.steps_.emplace_back(Step{node.op, node.attrs, node.name, node.origin});
+  void add_step(const Task& task) {
+    const Node& node = *task.node;
+    Step& step = plan_.steps_.emplace_back(
+        Step{task.fusion ? task.fusion.get() : node.op, task.fusion, node.attrs, node.name, node.origin});
     step.settled = node.settled;
     // An input that the step reads twice cannot be given away.
-    for (Edge input : node.inputs)
+    for (Edge input : task.inputs)
       step.donated.push_back(use(input).readers == 1 && use(input).place >= 0 && use(input).place != kNowhere);
-    for (Edge input : node.inputs) {
+    for (Edge input : task.inputs) {
       step.inputs.push_back(read(input));
       if (is_spent(input)) step.released.push_back(step.inputs.back());
     }
     free_slots_.insert(free_slots_.end(), step.released.begin(), step.released.end());
-    for (int32_t i = 0; i < node.outputs.size(); ++i) {
-      const Tensor& output = node.outputs[i].tensor;
-      step.outputs.push_back(define({index, i}));
+    for (Edge edge : task.outputs) {
+      const Tensor& output = flat_.tensor(edge);
+      step.outputs.push_back(define(edge));
       Spec& spec = step.specs.emplace_back(output.dtype(), output.dims());
       (output.concrete() ? spec.value : spec.contents) = output.concrete() ? output : output.contents();
       cost_ += static_cast<double>(std::max<int64_t>(output.size(), 0));

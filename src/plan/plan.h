@@ -2,6 +2,8 @@
 // number of threads may run it.
 #pragma once
 
+#include <memory>
+
 #include "graph/graph.h"
 
 namespace ef {
@@ -24,6 +26,7 @@ class Plan final : public Function {
 
   struct Step {
     const Op* op;
+    std::shared_ptr<const Op> fusion;  // owns `op`, if it is one
     Attrs attrs;
     std::string name;
     Origin origin;

@@ -71,14 +71,16 @@ EF_OP_AS(EluGrad, Backward(Formula::EluGrad, kFloat, EF_DZ { return emit<"EluGra
 EF_OP_AS(SeluGrad,
          Backward(Formula::SeluGrad, kFloat, EF_DZ { return emit<"SeluGrad">({dz, y}); }, kBelowZero, kOutputs));
 
-struct LeakyRelu final : Op {
+struct LeakyRelu final : Mapped {
+  LeakyRelu() : Mapped(Formula::LeakyRelu) {}
+
   TypeAttr T{this, "T", kFloat, DType::Float32};
   Input features{this, "features", T};
   Output activations{this, "activations", T};
   Attr<float> alpha{this, "alpha", 0.2f};
 
   void contract(Contract& c) const override { c.set(activations, c[features]); }
-  void cpu(Call& k) const override { map_inputs(k, Formula::LeakyRelu, activations, k[alpha]); }
+  Tensor parameter(const Site& site) const override { return loops::number(site[alpha], site[T]); }
   void gradient(Grad& g) const override {
     g.set(features, emit_like(op_for<"LeakyReluGrad">(), g, {g[activations], g.saved(features)}));
   }
@@ -90,7 +92,7 @@ struct LeakyReluGrad final : Backward {
 
   Attr<float> alpha{this, "alpha", 0.2f};
 
-  void cpu(Call& k) const override { map_inputs(k, formula, z, k[alpha]); }
+  Tensor parameter(const Site& site) const override { return loops::number(site[alpha], site[T]); }
   void gradient(Grad& g) const override {
     g.set(x, emit_like(*this, g, {g[z], g.saved(y)}));
     if (g.wants(y)) g.set(y, zeros_like(g.saved(y)));

@@ -29,6 +29,10 @@ EF_OP_AS(Minimum, Binary(
 
 struct Division final : Binary {
   using Binary::Binary;
+  bool only_maps(const Site& site) const override {
+    const Tensor& divisor = site.input(y);
+    return !kInteger.has(site[T]) || (divisor.concrete() && divisor.size() == 1 && divisor.int_at(0) != 0);
+  }
   void cpu(Call& k) const override {
     if (k.dims(z).count() > 0) check_divisor(k, y);
     Binary::cpu(k);
@@ -96,11 +100,17 @@ Value power_by_exponent(const Value& dz, const Value& x, const Value&, const Val
 struct Pow final : Binary {
   Pow() : Binary(Formula::Pow, kInexact | kSigned, power_by_base, power_by_exponent) {}
 
+  const loops::Map& map(const Site& site) const override {
+    const Tensor& power = site.input(y);
+    bool squares = power.rank() == 0 && kReal.has(site[T]) && *loops::cast(power, DType::Float64).data<double>() == 2;
+    return loops::map_of(squares ? Formula::Square : formula, site[T]);
+  }
+  bool only_maps(const Site& site) const override {
+    return !kSigned.has(site[T]) && (site.input(y).concrete() || site.input(y).rank() > 0);
+  }
   void cpu(Call& k) const override {
     if (kSigned.has(k[T]) && k.dims(z).count() > 0) check_exponents(k);
-    bool squares = k[y].rank() == 0 && kReal.has(k[T]) && *loops::cast(k[y], DType::Float64).data<double>() == 2;
-    if (!squares) return Binary::cpu(k);
-    loops::broadcast_map(loops::map_of(Formula::Square, k[T]), k.out(z), k.inputs.first(1));
+    Binary::cpu(k);
   }
 
   void check_exponents(const Call& k) const {
@@ -113,7 +123,9 @@ struct Pow final : Binary {
 EF_OP(Pow);
 
 // If the limits cross, the lower one wins.
-struct ClipByValue final : Op {
+struct ClipByValue final : Mapped {
+  ClipByValue() : Mapped(Formula::Clip) {}
+
   TypeAttr T{this, "T", kNumeric};
   Input t{this, "t", T}, low{this, "clip_value_min", T}, high{this, "clip_value_max", T};
   Output output{this, "output", T};
@@ -125,7 +137,6 @@ struct ClipByValue final : Op {
     }
     c.set(output, dims);
   }
-  void cpu(Call& k) const override { map_inputs(k, Formula::Clip, output); }
   void gradient(Grad& g) const override {
     Value dy = g[output], zero = like(dy, 0), under = emit<"Minimum">({g.saved(t), g.saved(high)});
     Value raised = emit<"Less">({under, g.saved(low)}), lowered = emit<"Greater">({g.saved(t), g.saved(high)});

@@ -14,13 +14,14 @@ EF_OP_AS(NextAfter, Binary(
                         Formula::NextAfter, kFloat - kHalves, EF_DZ { return dz; }, EF_DZ { return zeros_like(dz); },
                         {"x1", "x2", "output"}));
 
-struct PopulationCount final : Op {
+struct PopulationCount final : Mapped {
+  PopulationCount() : Mapped(Formula::PopulationCount) {}
+
   TypeAttr T{this, "T", kInteger};
   Input x{this, "x", T};
   Output y{this, "y", DType::UInt8};
 
   void contract(Contract& c) const override { c.set(y, c[x]); }
-  void cpu(Call& k) const override { map_inputs(k, Formula::PopulationCount, y); }
 };
 EF_OP(PopulationCount);
 

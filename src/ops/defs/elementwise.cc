@@ -6,16 +6,13 @@
 
 namespace ef {
 
-void map_inputs(Call& k, Formula formula, const Output& output) {
-  const loops::Map& map = loops::map_of(formula, k.inputs[0]->dtype());
-  loops::broadcast_map(map, k.out_in_place(output), k.inputs);
-}
-
-void map_inputs(Call& k, Formula formula, const Output& output, float parameter) {
-  Tensor extra = loops::number(parameter, k.inputs[0]->dtype());
+void Mapped::cpu(Call& k) const {
+  const loops::Map& loop = map(k);
+  const Tensor &result = k.out_in_place(static_cast<const Output&>(*outputs[0])), extra = parameter(k);
+  if (!extra) return loops::broadcast_map(loop, result, k.inputs.first(loop.arity));
   SmallVector<const Tensor*, loops::kMaxOperands> operands(k.inputs);
   operands.push_back(&extra);
-  loops::broadcast_map(loops::map_of(formula, extra.dtype()), k.out_in_place(output), operands);
+  loops::broadcast_map(loop, result, operands);
 }
 
 void check_divisor(const Site& site, const Input& divisor) {

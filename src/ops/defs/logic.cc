@@ -4,16 +4,14 @@
 namespace ef {
 namespace {
 
-struct Comparison : Op {
-  Comparison(Formula formula, DTypeSet types) : Op(kNoGradient), formula(formula), T(this, "T", types) {}
+struct Comparison : Mapped {
+  Comparison(Formula formula, DTypeSet types) : Mapped(formula, kNoGradient), T(this, "T", types) {}
 
-  Formula formula;
   TypeAttr T;
   Input x{this, "x", T}, y{this, "y", T};
   Output z{this, "z", DType::Bool};
 
   void contract(Contract& c) const override { c.set(z, c.broadcast({&x, &y})); }
-  void cpu(Call& k) const override { map_inputs(k, formula, z); }
 };
 EF_OP_AS(Less, Comparison(Formula::Less, kReal));
 EF_OP_AS(LessEqual, Comparison(Formula::LessEqual, kReal));
@@ -68,43 +66,40 @@ struct ApproximateEqual final : Comparison {
   Attr<float> tolerance{this, "tolerance", 1e-5f};
 
   void contract(Contract& c) const override { c.set(z, c.require(y, c[x])); }
-  void cpu(Call& k) const override { map_inputs(k, formula, z, k[tolerance]); }
+  Tensor parameter(const Site& site) const override { return loops::number(site[tolerance], site[T]); }
 };
 EF_OP(ApproximateEqual);
 
-struct Predicate final : Op {
-  explicit Predicate(Formula formula) : Op(kNoGradient), formula(formula) {}
+struct Predicate final : Mapped {
+  explicit Predicate(Formula formula) : Mapped(formula, kNoGradient) {}
 
-  Formula formula;
   TypeAttr T{this, "T", kFloat};
   Input x{this, "x", T};
   Output y{this, "y", DType::Bool};
 
   void contract(Contract& c) const override { c.set(y, c[x]); }
-  void cpu(Call& k) const override { map_inputs(k, formula, y); }
 };
 EF_OP_AS(IsNan, Predicate(Formula::IsNan));
 EF_OP_AS(IsInf, Predicate(Formula::IsInf));
 EF_OP_AS(IsFinite, Predicate(Formula::IsFinite));
 
-struct LogicalNot final : Op {
+struct LogicalNot final : Mapped {
+  LogicalNot() : Mapped(Formula::LogicalNot) {}
+
   Input x{this, "x", DType::Bool};
   Output y{this, "y", DType::Bool};
 
   void contract(Contract& c) const override { c.set(y, c[x]); }
-  void cpu(Call& k) const override { map_inputs(k, Formula::LogicalNot, y); }
 };
 EF_OP(LogicalNot);
 
-struct Connective final : Op {
-  explicit Connective(Formula formula) : formula(formula) {}
+struct Connective final : Mapped {
+  explicit Connective(Formula formula) : Mapped(formula) {}
 
-  Formula formula;
   Input x{this, "x", DType::Bool}, y{this, "y", DType::Bool};
   Output z{this, "z", DType::Bool};
 
   void contract(Contract& c) const override { c.set(z, c.broadcast({&x, &y})); }
-  void cpu(Call& k) const override { map_inputs(k, formula, z); }
 };
 EF_OP_AS(LogicalAnd, Connective(Formula::LogicalAnd));
 EF_OP_AS(LogicalOr, Connective(Formula::LogicalOr));
@@ -138,13 +133,15 @@ struct Select final : Op {
 };
 EF_OP(Select);
 
-struct SelectV2 final : Op {
+struct SelectV2 final : Mapped {
+  SelectV2() : Mapped(Formula::Count) {}
+
   TypeAttr T{this, "T", kPlain | kString};
   Input condition{this, "condition", DType::Bool}, t{this, "t", T}, e{this, "e", T};
   Output output{this, "output", T};
 
   void contract(Contract& c) const override { c.set(output, c.broadcast({&condition, &t, &e})); }
-  void cpu(Call& k) const override { loops::broadcast_map(loops::select_map(k[T]), k.out_in_place(output), k.inputs); }
+  const loops::Map& map(const Site& site) const override { return loops::select_map(site[T]); }
   void gradient(Grad& g) const override {
     Value dy = g[output], zero = like(dy, 0);
     g.set_broadcast(t, [&] { return select(g.saved(condition), dy, zero); });

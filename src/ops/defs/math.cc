@@ -39,13 +39,14 @@ EF_OP_AS(Ceil, Unary(Formula::Ceil, kFloat, nullptr));
 EF_OP_AS(Rint, Unary(Formula::Round, kFloat, nullptr));
 EF_OP_AS(Round, Unary(Formula::Round, kFloat | kSigned, nullptr));
 
-struct Conj final : Op {
+struct Conj final : Mapped {
+  Conj() : Mapped(Formula::Conj) {}
+
   TypeAttr T{this, "T", kComplex, DType::Complex64};
   Input input{this, "input", T};
   Output output{this, "output", T};
 
   void contract(Contract& c) const override { c.set(output, c[input]); }
-  void cpu(Call& k) const override { map_inputs(k, Formula::Conj, output); }
   void gradient(Grad& g) const override { g.set(input, conj(g[output])); }
 };
 EF_OP(Conj);
@@ -64,11 +65,10 @@ Value complex_of(const Value& real, const Value& imag) {
 }
 
 // A real function of a complex number.
-struct ComplexPart final : Op {
+struct ComplexPart final : Mapped {
   ComplexPart(Formula formula, Unary::Derivative derivative, UnaryNames names = {"input", "output"})
-      : formula(formula), derivative(derivative), x(this, names.x, T), y(this, names.y, Tout) {}
+      : Mapped(formula), derivative(derivative), x(this, names.x, T), y(this, names.y, Tout) {}
 
-  Formula formula;
   Unary::Derivative derivative;
   TypeAttr T{this, "T", kComplex, DType::Complex64}, Tout{this, "Tout", kParts, DType::Float32};
   Input x;
@@ -78,8 +78,9 @@ struct ComplexPart final : Op {
     check_part_type(c, Tout, T);
     c.set(y, c[x]);
   }
+  bool only_maps(const Site&) const override { return formula != Formula::Atan2; }
   void cpu(Call& k) const override {
-    if (formula != Formula::Atan2) return map_inputs(k, formula, y);
+    if (only_maps(k)) return Mapped::cpu(k);
     k.set(y,
           loops::evaluate(formula, {loops::evaluate(Formula::Imag, {k[x]}), loops::evaluate(Formula::Real, {k[x]})}));
   }
@@ -90,7 +91,9 @@ EF_OP_AS(Imag, ComplexPart(Formula::Imag, EF_DY { return complex_of(like(dy, 0),
 EF_OP_AS(Angle, ComplexPart(Formula::Atan2, EF_DY { return complex_of(like(dy, 0), dy) / conj(x); }));
 EF_OP_AS(ComplexAbs, ComplexPart(Formula::ComplexAbs, EF_DY { return cast(dy, x.dtype()) * emit<"Sign">({x}); }, {}));
 
-struct Complex final : Op {
+struct Complex final : Mapped {
+  Complex() : Mapped(Formula::Complex) {}
+
   TypeAttr T{this, "T", kParts, DType::Float32}, Tout{this, "Tout", kComplex, DType::Complex64};
   Input real{this, "real", T}, imag{this, "imag", T};
   Output out{this, "out", Tout};
@@ -99,7 +102,6 @@ struct Complex final : Op {
     check_part_type(c, T, Tout);
     c.set(out, c.broadcast({&real, &imag}));
   }
-  void cpu(Call& k) const override { map_inputs(k, Formula::Complex, out); }
   void gradient(Grad& g) const override {
     g.set_broadcast(real, [&] { return emit<"Real">({g[out]}, {{"Tout", g[T]}}); });
     g.set_broadcast(imag, [&] { return emit<"Imag">({g[out]}, {{"Tout", g[T]}}); });
@@ -124,8 +126,8 @@ Tensor cut_to(const Tensor& x, DType narrower) {
   return result;
 }
 
-struct Cast final : Op {
-  Cast() : Op(kRearranges) {}
+struct Cast final : Mapped {
+  Cast() : Mapped(Formula::Count, kRearranges) {}
 
   TypeAttr SrcT{this, "SrcT", kAny}, DstT{this, "DstT", kAny};
   Input x{this, "x", SrcT};
@@ -133,6 +135,8 @@ struct Cast final : Op {
   Attr<bool> truncate{this, "Truncate", false};
 
   void contract(Contract& c) const override { c.set_like(y, c.input(x)); }
+  const loops::Map& map(const Site& site) const override { return loops::cast_map(site[SrcT], site[DstT]); }
+  bool only_maps(const Site& site) const override { return !site[truncate] && site[SrcT] != site[DstT]; }
   void cpu(Call& k) const override {
     DType from = k[SrcT], to = k[DstT];
     bool cuts = k[truncate] && kInexact.has(from) && kInexact.has(to) && fraction_bits(to) < fraction_bits(from);

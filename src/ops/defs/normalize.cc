@@ -6,8 +6,8 @@
 namespace ef {
 namespace {
 
-struct BiasAdd final : Op {
-  explicit BiasAdd(bool has_format) : data_format(this, 4, has_format) {}
+struct BiasAdd final : Mapped {
+  explicit BiasAdd(bool has_format) : Mapped(Formula::Add), data_format(this, 4, has_format) {}
 
   TypeAttr T{this, "T", kNumeric};
   Input value{this, "value", T}, bias{this, "bias", T};
@@ -21,8 +21,9 @@ struct BiasAdd final : Op {
     int64_t axis = data_format.channels_first(c) ? 1 : dims.rank() - 1;
     c.set(output, dims.ranked() ? dims.with(axis, c.require(bias, {dims[axis]})[0]) : dims);
   }
+  bool only_maps(const Site& site) const override { return !data_format.channels_first(site); }
   void cpu(Call& k) const override {
-    if (!data_format.channels_first(k)) return map_inputs(k, Formula::Add, output);
+    if (only_maps(k)) return Mapped::cpu(k);
     k.set(output,
           loops::evaluate(Formula::Add, {k[value], k[bias].view(k[bias].dims() + Dims(k[value].rank() - 2, 1))}));
   }
@@ -63,13 +64,14 @@ struct BiasAddGrad final : Op {
 EF_OP(BiasAddGrad);
 
 // (x - mean) * gain + offset in one pass.
-struct Normalize final : Op {
+struct Normalize final : Mapped {
+  Normalize() : Mapped(Formula::BatchNorm) {}
+
   TypeAttr T{this, "T", kFloat};
   Input x{this, "x", T}, mean{this, "mean", T}, gain{this, "gain", T}, offset{this, "offset", T};
   Output y{this, "y", T};
 
   void contract(Contract& c) const override { c.set(y, c.broadcast({&x, &mean, &gain, &offset})); }
-  void cpu(Call& k) const override { map_inputs(k, Formula::BatchNorm, y); }
   void gradient(Grad& g) const override {
     Value dy = g[y], scaled = dy * g.saved(gain);
     g.set_broadcast(x, [&] { return scaled; });

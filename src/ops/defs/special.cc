@@ -53,18 +53,21 @@ EF_OP_AS(Igammac, Binary(
                       Formula::Igammac, kFloat, EF_DZ { return -dz * emit<"IgammaGradA">({x, y}); },
                       EF_DZ { return -dz * gamma_density(x, y); }, {"a", "x"}));
 
-struct IgammaGradA final : Op {
+struct IgammaGradA final : Mapped {
+  IgammaGradA() : Mapped(Formula::IgammaGradA) {}
+
   TypeAttr T{this, "T", kFloat};
   Input a{this, "a", T}, x{this, "x", T};
   Output z{this, "z", T};
 
   void contract(Contract& c) const override { c.set(z, c.broadcast({&a, &x})); }
-  void cpu(Call& k) const override { map_inputs(k, Formula::IgammaGradA, z); }
 };
 EF_OP(IgammaGradA);
 
 // The operands that are not scalars have one shape. Only x has a gradient.
-struct Betainc final : Op {
+struct Betainc final : Mapped {
+  Betainc() : Mapped(Formula::Betainc) {}
+
   TypeAttr T{this, "T", kFullFloats};
   Input a{this, "a", T}, b{this, "b", T}, x{this, "x", T};
   Output z{this, "z", T};
@@ -76,7 +79,6 @@ struct Betainc final : Op {
     }
     c.set(z, dims.ranked() ? dims : c.broadcast({&a, &b, &x}));
   }
-  void cpu(Call& k) const override { map_inputs(k, Formula::Betainc, z); }
   void gradient(Grad& g) const override {
     g.set_broadcast(x, [&] {
       const Value &p = g.saved(a), &q = g.saved(b), &at = g.saved(x), one = like(at, 1);
