@@ -5,6 +5,7 @@
 
 #include "core/scalar.h"
 #include "core/thread_pool.h"
+#include "loops/elementwise.h"
 #include "ops/defs/streams.h"
 #include "ops/defs/words.h"
 
@@ -105,16 +106,21 @@ struct FractionalPool final : Sampling {
 
   void cpu(Call& k) const override {
     Cells cells = draw(k);
+    const loops::Map& combine = loops::map_of(takes_max ? loops::Formula::Maximum : loops::Formula::Add, k[T]);
+    const loops::Map& divide = loops::map_of(loops::Formula::Div, k[T]);
     dispatch<kPooled>(k[T], [&, result = k.out(output)]<class Number>() {
       cells.for_each([&, all = k[value].data<Number>()](int64_t cell, std::span<const int64_t> pixels) {
         const int64_t channels = cells.images[3];
         Number* to = result.mutable_data<Number>() + cell;
-        std::copy_n(all + pixels[0], channels, to);
+        const void* operands[2] = {all + pixels[0]};
         for (int64_t pixel : pixels.subspan(1)) {
-          std::transform(to, to + channels, all + pixel, to,
-                         [max = takes_max](Number a, Number b) { return max ? (beats(b, a) ? b : a) : a + b; });
+          operands[1] = all + pixel;
+          combine(to, operands, 0u, channels);
+          operands[0] = to;
         }
-        for (int64_t i = 0; i < channels && !takes_max; ++i) to[i] /= static_cast<Number>(pixels.size());
+        const auto divisor = static_cast<Number>(takes_max ? 1 : pixels.size());
+        operands[1] = &divisor;
+        if (!takes_max || pixels.size() == 1) divide(to, operands, 0b10u, channels);
       });
     });
     k.set(rows, cells.rows);

@@ -5,7 +5,7 @@
 
 #include "core/thread_pool.h"
 #include "loops/copy.h"
-#include "ops/defs/indexing.h"
+#include "loops/elementwise.h"
 #include "ops/defs/row_splits.h"
 
 namespace ef {
@@ -31,9 +31,12 @@ Tensor row_major_order(const Tensor& indices) {
   int64_t count = indices.dims()[0], rank = indices.dims()[1];
   const auto* index = indices.data<int64_t>();
   auto before = [index, rank](int64_t a, int64_t b) {
-    int64_t axis = 0;
-    while (axis + 1 < rank && index[a * rank + axis] == index[b * rank + axis]) ++axis;
-    return index[a * rank + axis] < index[b * rank + axis];
+    bool less = false;  // worked out without branches, since where two entries first differ cannot be predicted
+    for (const int64_t *first = index + a * rank, *x = first + rank, *y = index + (b + 1) * rank; x > first;) {
+      --x, --y;
+      less = (*x < *y) | ((*x == *y) & less);
+    }
+    return less;
   };
   auto end_of_run = [&](int64_t end) {
     for (++end; end < count && !before(end, end - 1);) ++end;
@@ -76,9 +79,9 @@ Tensor row_major_order(const Tensor& indices) {
 Tensor gathered(const Tensor& source, const Tensor& order) {
   if (!order) return source;
   Tensor result = Tensor::empty(source.dtype(), source.dims().with(0, order.size()));
-  Rows rows(order.size(), source.dims().from(1).count());
-  for (int64_t i = 0; int64_t& offset : rows.offsets()) offset = order.data<int64_t>()[i++] * rows.width;
-  loops::gather_rows(result, source, rows.offsets(), rows.width);
+  const int64_t width = source.dims().from(1).count();
+  Tensor offsets = width == 1 ? order : loops::evaluate(loops::Formula::Mul, {order, Tensor::scalar(width)});
+  loops::gather_rows(result, source, std::span(offsets.data<int64_t>(), offsets.size()), width);
   return result;
 }
 

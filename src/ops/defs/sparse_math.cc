@@ -42,10 +42,9 @@ struct GroupEntries final : Op {
     Tensor firsts = Tensor::empty(DType::Int64, {count, rank});
     int64_t* next = firsts.mutable_data<int64_t>();
     const int64_t *all = keys.data<int64_t>(), *entries = order ? order.data<int64_t>() : nullptr;
-    for (int64_t at = 0; at < count; ++at) {
+    for (int64_t at = 0, previous = 0; at < count; ++at) {
       int64_t entry = entries ? entries[at] : at;
-      const int64_t* key = all + entry * rank;
-      const int64_t* last = at == 0 ? key : next - rank;
+      const int64_t *key = all + entry * rank, *last = all + std::exchange(previous, entry) * rank;
       bool is_new = at == 0;
       for (int64_t axis = 0; axis < rank; ++axis) is_new |= (next[axis] = key[axis]) != last[axis];
       next += is_new * rank;
