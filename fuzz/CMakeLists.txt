@@ -1,5 +1,12 @@
 # libFuzzer targets for the loaders. Clang compiles the code that reads and plans a model, with coverage and sanitizers.
 # The ops' kernels, which tests/test_any_arguments.py covers, come from the ordinary build.
+
+# This target only puts the files in the compilation database, for clang-tidy.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS *.cc)
+add_library(fuzz_sources OBJECT ${fuzz_sources})
+target_link_libraries(fuzz_sources PRIVATE evenflow)
+target_include_directories(fuzz_sources SYSTEM PRIVATE ${CMAKE_BINARY_DIR}/proto)
+
 find_program(EVENFLOW_CLANG NAMES clang++-19 clang++ DOC "Clang 16 or later, with its libFuzzer")
 if(NOT EVENFLOW_CLANG)
   return()

@@ -32,6 +32,7 @@ class Profile final : StepObserver {
 
   std::vector<StepTime> slowest_first() const {
     std::vector<StepTime> steps;
+    steps.reserve(steps_.size());
     for (const auto& [key, step] : steps_) steps.push_back(step);
     std::ranges::sort(steps, std::greater(), &StepTime::seconds);
     return steps;

@@ -114,6 +114,8 @@ Exit main(int count, char** arguments) {
     return report(error.code == Code::Unimplemented ? Exit::Lacking : on_error, error.message, json);
   } catch (const std::bad_alloc&) {
     return report(on_error, "out of memory", json);
+  } catch (const std::exception& error) {
+    return report(on_error, error.what(), json);
   }
 }
 
@@ -126,4 +128,8 @@ void print(std::string_view text) {
 
 }  // namespace ef::cli
 
-int main(int count, char** arguments) { return static_cast<int>(ef::cli::main(count, arguments)); }
+int main(int count, char** arguments) try {
+  return static_cast<int>(ef::cli::main(count, arguments));
+} catch (...) {  // even the error could not be printed
+  return static_cast<int>(ef::cli::Exit::Failed);
+}

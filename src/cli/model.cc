@@ -22,6 +22,7 @@ std::string listed(const Items& items, Describe describe) {
 
 std::vector<Edge> edges_of(const std::vector<Port>& ports) {
   std::vector<Edge> edges;
+  edges.reserve(ports.size());
   for (const Port& port : ports) edges.push_back(port.edge);
   return edges;
 }

@@ -38,7 +38,7 @@ template <class Record>
 Record take_record(io::Cursor& cursor, std::string_view signature) {
   if (cursor.take(signature.size()) != signature) cursor.corrupt("it is not a ZIP archive of under 4 GB");
   Record record;
-  std::memcpy(&record, cursor.take(sizeof record).data(), sizeof record);
+  cursor.take(sizeof record).copy(reinterpret_cast<char*>(&record), sizeof record);
   return record;
 }
 
