@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import pytest
 from oracle import assert_close, tensorflow
 from v1_graphs import node, old_graph
 
-COMMAND = Path(__file__).parent.parent / "build/bin/evenflow"
+COMMAND = os.environ.get("EVENFLOW_COMMAND") or Path(__file__).parent.parent / "build/bin/evenflow"
 WEIGHTS = np.arange(6, dtype=np.float32).reshape(3, 2)
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 
