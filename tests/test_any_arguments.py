@@ -26,6 +26,7 @@ FLOATS = [0.0, -0.0, 0.5, -1.0, 1.0, 3.0, 1e-40, 1e10, 1e38, -1e38, np.inf, -np.
 WORDS = [b"", b" ", b"a", b"1", b"-", b"\xff\xfe", b"(", b"%s{}", b"\0", "é".encode(), b"x" * 300]
 # These wait for as long as they are told to.
 LONGEST_WAITS = {"timeout_micros": 100, "batch_timeout_micros": 100}
+SANITIZED = "LD_PRELOAD" in os.environ
 REFUSALS = (tf.errors.OpError, ValueError, TypeError)
 
 
@@ -171,7 +172,7 @@ class Mistakes:
 def call_many_times(op, progress):
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     faulthandler.disable()
-    if "LD_PRELOAD" not in os.environ:  # the sanitizers need address space, and have a limit of their own
+    if not SANITIZED:  # the sanitizers need address space, and have a limit of their own
         used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (used + 2**29, used + 2**29))
     mistakes = Mistakes(op)
@@ -195,7 +196,7 @@ def test_any_arguments(op, tmp_path, monkeypatch):
     progress = context.RawArray("c", 2000)
     child = context.Process(target=call_many_times, args=(op, progress))
     child.start()
-    child.join(20 + CALLS / 10)
+    child.join((20 + CALLS / 10) * (10 if SANITIZED else 1))  # with no address limit, a call may fill gigabytes
     status = child.exitcode
     child.kill()
     child.join()
