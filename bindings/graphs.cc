@@ -58,18 +58,6 @@ void bind_nodes(nb::class_<GraphHandle>& graphs) {
              apply(*node.op, node.attrs, pointers_to(inputs), results);
              return wrap_all(std::move(results));
            })
-      .def("node_varies",  // whether equal inputs may give other results, or it has effects
-           [](GraphHandle& self, int32_t i) {
-             const Node& node = node_at(self, i);
-             return node.op->has(kNeverFolded) || node.effects.must_run();
-           })
-      .def("apply_node",
-           [](GraphHandle& self, int32_t i, const std::vector<Value>& inputs) {
-             const Node& node = node_at(self, i);
-             Values results;
-             apply(*node.op, node.attrs, pointers_to(inputs), results);
-             return wrap_all(std::move(results));
-           })
       .def("pin", [](GraphHandle& self, int32_t i) { node_at(self, i).pinned = true; });
 }
 
